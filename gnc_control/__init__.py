@@ -1,0 +1,1 @@
+"""The attitude law, the thrust MPC and actuator allocation."""

@@ -1,0 +1,13 @@
+"""Where results that are slow to make are kept between runs."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def cache_folder(kind: str) -> Path:
+    """Return the folder for one kind of cached thing, under $SUNWARD_CACHE if that is set."""
+    folder = Path(os.environ.get("SUNWARD_CACHE") or user_cache_path("sunward")) / kind
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -1,0 +1,74 @@
+"""The pinhole camera: x right, y down, z forward, pixel centres at whole numbers as in ROS."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from gnc_core.settings import Settings, Vector3
+
+
+class CameraSettings(Settings):
+    """The chaser's camera."""
+
+    enabled: bool = True
+    """Render frames. Without them, only metrics that need no picture can fly."""
+    width_px: int = Field(256, ge=32, le=2048)
+    """Frame width."""
+    height_px: int = Field(256, ge=32, le=2048)
+    """Frame height."""
+    fov_deg: float | None = Field(None, ge=0.5, le=120)
+    """Horizontal field of view. Default: 20, narrower for a target that is small beside the
+    chaser."""
+    position_m: Vector3 = (0.0, 0.0, 0.0)
+    """Where the camera sits in the chaser's body frame."""
+    mount_rpy_deg: Vector3 = (0.0, 0.0, 0.0)
+    """Roll, pitch and yaw of the mount. At zero the camera looks along body x, with body z up."""
+    exposure_ev: float = Field(0.0, ge=-20, le=20)
+    """Exposure in stops. At 0, a white matte plate facing the Sun reads 0.9 before sRGB."""
+    blur_px: float = Field(0.5, ge=0, le=50)
+    """Standard deviation of the optics' Gaussian blur."""
+    full_well_e: float = Field(20000.0, ge=100, le=1e9)
+    """Electrons in a saturated pixel, which sets the shot noise."""
+    read_noise_e: float = Field(5.0, ge=0, le=1e4)
+    """Read noise, in electrons RMS."""
+    min_interval_s: float = Field(10.0, gt=0, le=3600)
+    """Shortest time between frames."""
+
+
+@dataclass(frozen=True)
+class Pinhole:
+    """Intrinsics with square pixels and the principal point at the centre of the frame."""
+
+    width_px: int
+    height_px: int
+    focal_px: float
+
+    @classmethod
+    def from_fov(cls, width_px: int, height_px: int, fov_deg: float) -> "Pinhole":
+        """Build from the horizontal field of view."""
+        return cls(width_px, height_px, width_px / 2 / math.tan(math.radians(fov_deg) / 2))
+
+    @property
+    def centre_px(self) -> np.ndarray:
+        """The principal point (u, v)."""
+        return np.array([self.width_px - 1, self.height_px - 1]) / 2
+
+    def project(self, r_cam_m: np.ndarray) -> np.ndarray:
+        """Return (u, v) for camera-frame points of shape (N, 3); NaN for points behind."""
+        depth_m = np.where(r_cam_m[:, 2:] > 0, r_cam_m[:, 2:], np.nan)
+        return self.centre_px + self.focal_px * r_cam_m[:, :2] / depth_m
+
+    def contains(self, uv_px: np.ndarray) -> np.ndarray:
+        """Return which points have all of their 3x3 pixels inside the frame."""
+        return np.all(np.abs(uv_px - self.centre_px) <= self.centre_px - 1, axis=1)
+
+
+def brightness(image: np.ndarray, uv_px: np.ndarray) -> np.ndarray:
+    """Return the mean of R, G and B over the 3x3 pixels at each point, over 255."""
+    u, v = np.rint(uv_px).astype(int).T
+    offsets = np.arange(-1, 2)
+    rows = np.clip(v[:, None, None] + offsets[:, None], 0, image.shape[0] - 1)
+    columns = np.clip(u[:, None, None] + offsets, 0, image.shape[1] - 1)
+    return image[rows, columns].mean(axis=(1, 2, 3)) / 255

@@ -1,0 +1,1 @@
+"""Orbit and POI selection, transfer and slew planning."""

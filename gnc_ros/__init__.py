@@ -1,0 +1,1 @@
+"""ROS 2 message converters and the little that all nodes share."""

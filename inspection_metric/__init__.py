@@ -1,0 +1,1 @@
+"""Inspection metrics, their networks and their fitting."""

@@ -1,0 +1,1 @@
+"""A target model: parts, classes, points of interest, visibility and rendering."""

@@ -1,0 +1,1 @@
+"""Truth: dynamics, and the camera looking at the true target."""

@@ -1,0 +1,52 @@
+"""Sunward is both a pip package and an ament_python package."""
+
+from setuptools import find_packages, setup
+
+setup(
+    name="sunward",
+    version="0.1.0",
+    description="Illumination-aware guidance, navigation and control for spacecraft inspection",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(exclude=["test*", "benchmarks*", "examples*"]),
+    package_data={"": ["data/*", "data/*/*", "templates/*"]},
+    install_requires=[
+        "clarabel>=0.9",
+        "cvxpy>=1.5",
+        "DracoPy>=1.4",
+        "embreex>=2.17",
+        "jinja2>=3.1",
+        "mitsuba>=3.7",
+        "numba>=0.60",
+        "numpy>=1.26",
+        "onnxruntime>=1.18",
+        "osqp>=1.0.5",
+        "pillow>=10",
+        "platformdirs>=4",
+        "plotly>=6",
+        "pydantic>=2.7",
+        "pyerfa>=2",
+        "rich>=13",
+        "rosbags>=0.11",
+        "ruamel.yaml>=0.18",
+        "scipy>=1.13",
+        "sgp4>=2.23",
+        "trimesh>=5",
+        "typer>=0.15",
+        "usd-core>=24.8",
+    ],
+    extras_require={
+        "train": ["onnx>=1.16", "torch>=2.5"],
+        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "ruff"],
+    },
+    entry_points={
+        "console_scripts": ["sunward = sunward.cli:main"],
+        "sunward.metrics": [
+            "geometric = inspection_metric.analytic:GeometricMetric",
+            "illumination = inspection_metric.analytic:IlluminationMetric",
+            "shadow = inspection_metric.analytic:ShadowMetric",
+            "vae = inspection_metric.vae:VaeMetric",
+        ],
+        "sunward.planners": ["greedy = gnc_planning.greedy:GreedyPlanner"],
+    },
+)

@@ -1,0 +1,1 @@
+"""Illumination-aware spacecraft inspection."""
