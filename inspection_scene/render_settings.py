@@ -1,0 +1,24 @@
+"""How frames are rendered."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from gnc_core.settings import Settings
+
+
+class RenderSettings(Settings):
+    """The path tracer."""
+
+    variant: Literal["auto", "cuda", "llvm", "scalar"] = "auto"
+    """Mitsuba's backend. `auto` takes the first of the others that works on this machine."""
+    samples: int = Field(4, ge=1, le=4096)
+    """Paths per pixel. Powers of 4 are stratified best."""
+    bounces: int = Field(2, ge=1, le=16)
+    """Reflections along a path. 1 gives sunlight and earthshine; more adds inter-reflection."""
+    earth_texture: Path | None = None
+    """A map of the Earth's albedo: equirectangular, north up, Greenwich in the middle.
+    Default: generated oceans, land and cloud."""
+    sky: bool = True
+    """Show the Earth and Moon, and light the target with earthshine."""
