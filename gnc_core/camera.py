@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
+from scipy.spatial.transform import Rotation
 
+from gnc_core.messages import State
 from gnc_core.settings import Settings, Vector3
 
 
@@ -72,3 +74,35 @@ def brightness(image: np.ndarray, uv_px: np.ndarray) -> np.ndarray:
     rows = np.clip(v[:, None, None] + offsets[:, None], 0, image.shape[0] - 1)
     columns = np.clip(u[:, None, None] + offsets, 0, image.shape[1] - 1)
     return image[rows, columns].mean(axis=(1, 2, 3)) / 255
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """A pinhole and its place on the chaser."""
+
+    pinhole: Pinhole
+    r_cam_chaser_m: np.ndarray
+    R_chaser_cam: Rotation
+
+    @classmethod
+    def from_settings(cls, settings: CameraSettings) -> "Camera":
+        """Build from settings whose field of view is resolved."""
+        assert settings.fov_deg is not None
+        R_chaser_mount = Rotation.from_euler("xyz", settings.mount_rpy_deg, degrees=True)
+        return cls(
+            Pinhole.from_fov(settings.width_px, settings.height_px, settings.fov_deg),
+            np.array(settings.position_m, dtype=float),
+            R_chaser_mount * Rotation.from_quat([-0.5, 0.5, -0.5, 0.5]),
+        )
+
+    @property
+    def boresight_chaser(self) -> np.ndarray:
+        """The direction of view in the chaser's axes."""
+        return self.R_chaser_cam.apply([0.0, 0.0, 1.0])
+
+    def pose_in_target(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+        """Return the camera's position in the target frame, and the matrix R_target_cam."""
+        R_target_hill = Rotation.from_quat(state.q_hill_target_xyzw).inv()
+        R_target_chaser = R_target_hill * Rotation.from_quat(state.q_hill_chaser_xyzw)
+        r_m = R_target_hill.apply(state.r_hill_m) + R_target_chaser.apply(self.r_cam_chaser_m)
+        return r_m, (R_target_chaser * self.R_chaser_cam).as_matrix()

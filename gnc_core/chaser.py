@@ -1,0 +1,61 @@
+"""The chaser as a vehicle: its mass and its actuators."""
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from gnc_core.rotations import unit
+from gnc_core.settings import Settings, Vector3
+
+
+class ChaserSettings(Settings):
+    """The inspecting spacecraft."""
+
+    radius_m: float = Field(0.5, gt=0, le=50)
+    """Radius of a sphere that holds it."""
+    mass_kg: float = Field(100.0, ge=0.1, le=1e6)
+    """Mass."""
+    inertia_kgm2: tuple[Vector3, Vector3, Vector3] = ((6.0, 0, 0), (0, 7.0, 0), (0, 0, 8.0))
+    """Inertia in body axes: a 3x3 matrix, or its three diagonal terms."""
+    max_thrust_n: float = Field(2.0, gt=0, le=1e5)
+    """Largest force along each body axis."""
+    wheel_axes: tuple[Vector3, ...] = Field(
+        ((1, 1, 1), (-1, 1, 1), (-1, -1, 1), (1, -1, 1)), min_length=3, max_length=12
+    )
+    """The spin axis of each reaction wheel, in body axes."""
+    max_wheel_torque_nm: float = Field(0.2, gt=0, le=1e4)
+    """Largest torque of one wheel."""
+    max_wheel_momentum_nms: float = Field(1.0, gt=0, le=1e5)
+    """Largest momentum of one wheel."""
+    max_torque_rate_nmps: float = Field(0.1, gt=0, le=1e5)
+    """How fast a planned slew may change the torque about each body axis."""
+    max_slew_degps: float = Field(2.0, ge=0.05, le=10)
+    """Largest turning rate."""
+
+    @field_validator("inertia_kgm2", mode="before")
+    @classmethod
+    def _from_diagonal(cls, inertia: object) -> object:
+        if isinstance(inertia, list | tuple) and all(np.isscalar(term) for term in inertia):
+            return np.diag(np.array(inertia, dtype=float)).tolist()
+        return inertia
+
+    @field_validator("inertia_kgm2")
+    @classmethod
+    def _physical(cls, inertia: tuple[Vector3, ...]) -> tuple[Vector3, ...]:
+        moments = np.linalg.eigvalsh(inertia)
+        if not np.allclose(inertia, np.transpose(inertia)) or moments[0] <= 0:
+            raise ValueError("it must be symmetric, with three positive principal moments")
+        if moments[2] > (moments[0] + moments[1]) * (1 + 1e-6):
+            raise ValueError("no principal moment may exceed the sum of the other two")
+        return inertia
+
+    @field_validator("wheel_axes")
+    @classmethod
+    def _span_space(cls, axes: tuple[Vector3, ...]) -> tuple[Vector3, ...]:
+        if not np.any(axes, axis=1).all() or np.linalg.matrix_rank(unit(np.array(axes)), 0.05) < 3:
+            raise ValueError("the axes must be non-zero and must not all lie in one plane")
+        return axes
+
+    @property
+    def allocation(self) -> np.ndarray:
+        """The 3 x W matrix that turns the wheels' torques into a body torque."""
+        return unit(np.array(self.wheel_axes, dtype=float)).T

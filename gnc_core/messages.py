@@ -1,0 +1,151 @@
+"""What components tell each other. Each field is exactly what its ROS message carries.
+
+Times are seconds since the mission's epoch, in whole nanoseconds (see `Clock`). A message with a
+`stamp_s` stays in force until one with a later stamp replaces it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gnc_core.rotations import rotate
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """The chaser and the target at one time. The target is at the origin of the Hill frame."""
+
+    t_s: float
+    r_hill_m: np.ndarray
+    q_hill_chaser_xyzw: np.ndarray
+    v_chaser_mps: np.ndarray
+    """Velocity relative to the Hill frame, in the chaser's axes, as Odometry has it."""
+    omega_chaser_radps: np.ndarray
+    """Inertial body rate, as a gyro reads it."""
+    q_hill_target_xyzw: np.ndarray
+    omega_target_radps: np.ndarray
+
+    @property
+    def state_hill(self) -> np.ndarray:
+        """Position then velocity in Hill axes, shape (6,)."""
+        return np.concatenate([self.r_hill_m, rotate(self.q_hill_chaser_xyzw, self.v_chaser_mps)])
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One exposure."""
+
+    t_s: float
+    image: np.ndarray
+    """uint8 sRGB of shape (H, W, 3); of shape (0, 0, 3) when the camera is not enabled."""
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """The answer to one frame: POIs, each with the probability nu that the frame inspects it."""
+
+    t_s: float
+    poi_id: np.ndarray
+    nu: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """A trajectory in the Hill frame. From each knot the acceleration holds until the next."""
+
+    stamp_s: float
+    t_s: np.ndarray
+    state_hill: np.ndarray
+    """Shape (K, 6)."""
+    accel_hill_mps2: np.ndarray
+    """Shape (K, 3). The last row is zero: a path ends in a coast."""
+
+    @classmethod
+    def coasting(cls, stamp_s: float, t_s: float, state_hill: np.ndarray) -> "Path":
+        """Return the coast through one state."""
+        return cls(stamp_s, np.array([t_s]), state_hill[None], np.zeros((1, 3)))
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A request to be at rest in an attitude at t_s, and to take a frame then."""
+
+    stamp_s: float
+    t_s: float
+    q_eci_chaser_xyzw: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Slew:
+    """An attitude reference with a knot at each control step; at rest before and after."""
+
+    stamp_s: float
+    t_s: np.ndarray
+    q_eci_chaser_xyzw: np.ndarray
+    """Shape (K, 4)."""
+    omega_chaser_radps: np.ndarray
+    """Shape (K, 3)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """What the discrete planner wants, at one step."""
+
+    t_s: float
+    goal: Path | None
+    """The path to be on from its first knot. The trajectory planner adds the transfer to it."""
+    shot: Shot | None
+    wake_s: float
+    """The planner has nothing to add before this time, unless a frame comes."""
+    ending: str = ""
+    """Why the mission is over; empty while it goes on. See `ENDINGS`."""
+
+
+ENDINGS = {
+    "all_inspected": "every POI is inspected",
+    "nothing_to_gain": "no POI that is left can be inspected in the time that is left",
+    "out_of_time": "the time is up",
+    "no_safe_path": "no transfer was found that stays outside the keep-out sphere",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What the controllers follow, at one step.
+
+    A goal or shot that was accepted gives its stamp to the path or slew; a refused one does not.
+    """
+
+    t_s: float
+    path: Path
+    slew: Slew
+    next_s: float
+    """The time of the next step. Commands hold until then."""
+    capture: bool
+    """Whether the camera takes a frame at next_s."""
+    ending: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """What the simulator gives at one step."""
+
+    state: State
+    force_chaser_n: np.ndarray
+    """What the thrusters really gave during the step that has just ended."""
+    torque_chaser_nm: np.ndarray
+    """What the wheels really gave, on average, during that step."""
+    frame: Frame | None
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """All that was said at one time."""
+
+    truth: Truth
+    estimate: State
+    observations: Observations | None
+    decision: Decision
+    plan: Plan
+    force_command_n: np.ndarray
+    torque_command_nm: np.ndarray
