@@ -1,6 +1,6 @@
 """A spacecraft as triangles and materials, in metres, whatever file it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -50,6 +50,8 @@ class TargetModel:
     """Changes whenever the geometry, scale, materials or classes do."""
     notes: tuple[str, ...] = ()
     """What the user should be told about the file, such as a missing texture."""
+    T_target_file: np.ndarray = field(default_factory=lambda: np.eye(4))
+    """The 4x4 transform from the file's own axes and units to the target frame."""
 
     @cached_property
     def radius_m(self) -> float:

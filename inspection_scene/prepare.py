@@ -1,0 +1,145 @@
+"""From a model file to a TargetModel: read, scale, centre, clean and classify."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import astuple, replace
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from gnc_core.errors import InputError
+from inspection_scene.classes import classify
+from inspection_scene.clean import enclosing_centre, without_idle_triangles, without_unused_vertices
+from inspection_scene.model import Part, TargetModel
+from inspection_scene.source import Mesh, Source
+from inspection_scene.target import MAX_SIZE_M, MIN_SIZE_M, TargetSettings
+
+_READERS = {
+    **dict.fromkeys([".glb", ".gltf"], "read_gltf"),
+    **dict.fromkeys([".usd", ".usda", ".usdc", ".usdz"], "read_usd"),
+    ".obj": "read_obj",
+    **dict.fromkeys([".stl", ".ply"], "read_mesh"),
+}
+_METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
+_BELIEVED_SIZES_M = (0.1, 30.0)
+_R_TARGET_FILE = {
+    "x": [[0, 0, -1], [0, 1, 0], [1, 0, 0]],
+    "y": [[1, 0, 0], [0, 0, -1], [0, 1, 0]],
+    "z": [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
+}
+
+
+def prepare(file: Path, settings: TargetSettings) -> tuple[TargetModel, set[Path]]:
+    """Return the model, and the other files on which it depends."""
+    source = _read(file)
+    collapsed = InputError(
+        f"The geometry of {file} has collapsed: no triangle has any area. Export it again."
+    )
+    points = np.concatenate([mesh.vertices for mesh in source.meshes])
+    low, high = points.min(axis=0), points.max(axis=0)
+    extent = float((high - low).max())
+    if extent == 0:
+        raise collapsed
+    scale = _metres_per_unit(source, extent, settings)
+    centre = (low + high) / 2
+    centre += extent * enclosing_centre(((points - centre) / extent).astype(np.float32))
+    del points
+    rotation = np.array(_R_TARGET_FILE[settings.up_axis or source.up_axis], float)
+    T_target_file = np.eye(4)
+    T_target_file[:3] = scale * np.column_stack([rotation, -rotation @ centre])
+
+    for i, mesh in enumerate(source.meshes):
+        source.meshes[i] = replace(
+            mesh,
+            vertices=((mesh.vertices - centre) @ (scale * rotation.T)).astype(np.float32),
+            normals=None if mesh.normals is None else mesh.normals @ rotation.T,
+        )
+    meshes = without_idle_triangles(source.meshes, scale * extent)
+    if not meshes:
+        raise collapsed
+    parts = tuple(map(_part, meshes, classify(meshes, settings.classes)))
+    name = file.stem if settings.file else "gateway"
+    notes = tuple(dict.fromkeys(source.notes))
+    return TargetModel(name, parts, _digest(parts), notes, T_target_file), source.side_files
+
+
+def _read(file: Path) -> Source:
+    name = _READERS.get(file.suffix.lower())
+    if name is None:
+        raise InputError(
+            f"{file} is not in a format that Sunward reads. Export it as one of "
+            f"{', '.join(_READERS)}."
+        )
+    if file.stat().st_size == 0:
+        raise InputError(f"{file} is empty. Copy or export it again.")
+    reader: Callable[[Path], Source] = getattr(import_module(f"inspection_scene.{name}"), name)
+    try:
+        with np.errstate(all="ignore"):
+            source = reader(file)
+        source.meshes = [without_unused_vertices(m) for m in source.meshes if len(m.faces)]
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Each parser has its own ways to fail on a damaged file.
+        cause = " ".join(str(error).split())[-300:]
+        if isinstance(error, LookupError):
+            cause = f"it refers to data that it does not hold ({cause})"
+        raise InputError(f"{file} cannot be read: {cause}. Copy or export it again.") from error
+    if not source.meshes:
+        advice = source.notes or ["Export it again as a mesh."]
+        raise InputError(" ".join([f"{file} holds no visible triangles.", *advice]))
+    for mesh in source.meshes:
+        if not np.isfinite(mesh.vertices).all():
+            raise InputError(
+                f"Part {mesh.path!r} of {file} has NaN or infinite coordinates. "
+                "Repair or delete that part."
+            )
+    return source
+
+
+def _metres_per_unit(source: Source, extent: float, settings: TargetSettings) -> float:
+    if settings.size_m is not None:
+        return settings.size_m / extent
+    fix = (
+        "Give its longest extent in metres with --size (target.size_m), or its unit with "
+        f"target.unit ({', '.join(_METRES)})."
+    )
+    scale = _METRES[settings.unit] if settings.unit else source.metres_per_unit
+    if scale is None:
+        raise InputError(f"{source.file} is {extent:.4g} units long and states no unit. {fix}")
+    size_m = scale * extent
+    if settings.unit is None and settings.file is not None:
+        if not _BELIEVED_SIZES_M[0] <= round(size_m, 6) <= _BELIEVED_SIZES_M[1]:
+            raise InputError(
+                f"{source.file} claims to be {size_m:.4g} m long, and a claim outside "
+                f"{_BELIEVED_SIZES_M[0]:g} to {_BELIEVED_SIZES_M[1]:g} m is often wrong. {fix}"
+            )
+    elif not MIN_SIZE_M <= round(size_m, 6) <= MAX_SIZE_M:
+        raise InputError(
+            f"With target.unit {settings.unit}, {source.file} is {size_m:.4g} m long, outside the "
+            f"limits of {MIN_SIZE_M:g} to {MAX_SIZE_M:g} m. {fix}"
+        )
+    return scale
+
+
+def _part(mesh: Mesh, class_name: str) -> Part:
+    normals = None
+    if mesh.normals is not None:
+        length = np.linalg.norm(mesh.normals, axis=1, keepdims=True)
+        if np.all((length > 0) & np.isfinite(length)):
+            normals = (mesh.normals / length).astype(np.float32)
+    uv = None if mesh.uv is None else np.nan_to_num(mesh.uv).astype(np.float32)
+    faces = np.ascontiguousarray(mesh.faces, np.int32)
+    return Part(mesh.path, class_name, mesh.material, mesh.vertices, faces, normals, uv)
+
+
+def _digest(parts: tuple[Part, ...]) -> str:
+    materials = list(dict.fromkeys(part.material for part in parts))
+    values = [value for material in materials for value in astuple(material)]
+    for part in parts:
+        values += [part.path, part.class_name, materials.index(part.material)]
+        values += [part.vertices_m, part.faces, part.normals, part.uv]
+    digest = hashlib.sha256()
+    for value in values:
+        digest.update(value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode())
+    return digest.hexdigest()
