@@ -31,10 +31,11 @@ def _ppe(rng: np.random.Generator) -> Pieces:
     pieces = [
         ("foil_gold", box((-2.85, 0, 0), (4.1, 2.6, 2.7), rng)),
         ("foil_silver", lathe([(1.25, 0), (1.25, 0.3), (0.95, 1.0)]).placed((-0.8, 0, 0), X)),
-        ("thruster_alloy", box((-4.98, 0, 0), (0.12, 2.2, 2.3))),
+        ("foil_silver", box((-4.98, 0, 0), (0.12, 2.2, 2.3))),
     ]
     for y_m in (-0.72, 0, 0.72):
-        pieces += place(fit.hall_thruster(0.33), (-5.04, y_m, 0), -X)
+        pieces += place(fit.hall_thruster(0.33), (-5.18, y_m, 0), -X)
+        pieces += fit.strut((-5.0, y_m, 0), (-5.2, y_m, 0), 0.12)
     for s in (-1, 1):
         pieces.append(("radiator_face", box((-1.65, s * 1.37, 0), (1.4, 0.04, 2.3))))
         pieces += place(fit.tank(0.4, 1.9), (-2.9, -0.75 * s, s * 1.37), s * Z, X)
@@ -148,8 +149,8 @@ def _ports() -> dict[str, Pieces]:
 def assemble() -> dict[str, Pieces]:
     """Return the pieces of each assembly, by its path in the station's hierarchy."""
     rng = np.random.default_rng(SEED)
-    big_arm_m = [(3.77, 1.5, -0.31), (3.77, 2.6, -0.31), (3.9, 2.9, 0.4), (5.9, 3.6, 4.5)]
-    big_arm_m += [(9.3, 0.8, 4.55), (9.6, 0.3, 4.1), (9.6, 0.2, 3.2)]
+    big_arm_m = [(3.77, 1.5, -0.31), (3.77, 2.6, -0.31), (3.9, 2.9, 0.4), (5.9, 3.6, 4.45)]
+    big_arm_m += [(9.3, 0.8, 4.48), (9.6, 0.3, 4.1), (9.6, 0.2, 3.2)]
     little_arm_m = [(13.7, -1.1, 1.1), (13.98, -1.6, 1.6), (13.2, -2.5, 2.7), (14.2, -1.6, 3.6)]
     little_arm_m += [(14.6, -1.0, 3.3)]
     return {

@@ -7,6 +7,9 @@ from scipy.spatial import KDTree
 SIZE_PX = 384
 U, V = np.meshgrid(*2 * [(np.arange(SIZE_PX) + 0.5) / SIZE_PX])
 """Each pixel's place across and down the tile, from 0 to 1."""
+_FROM_CORNER = (U + 0.5) % 1 - 0.5 + 1j * ((V + 0.5) % 1 - 0.5)
+RADIUS, TURN = abs(_FROM_CORNER), np.angle(_FROM_CORNER) / (2 * np.pi)
+"""Polar coordinates about the tile's corner, where the centre of a disc falls."""
 
 
 def gap(coordinate: np.ndarray, count: int) -> np.ndarray:

@@ -78,7 +78,7 @@ def box(centre_m: Vector, size_m: Vector, crinkle: np.random.Generator | None = 
             height_m = None
             if crinkle is not None:
                 inner = (int(size_m[i] / 0.14) + 1, int(size_m[j] / 0.14) + 1)
-                height_m = np.pad(crinkle.uniform(0, 0.045, inner), 1)
+                height_m = np.pad(crinkle.uniform(0, 0.07, inner), 1)
             side = sheet(size_m[i], size_m[j], height_m)
             sides.append(side.placed(centre_m + outward * size_m[k] / 2, outward, np.eye(3)[i]))
     return merge(sides)
@@ -92,7 +92,7 @@ def revolve(profile_m: Sequence[Vector] | np.ndarray, segments: int = 32) -> Mes
     cos, sin, one = np.cos(angle), np.sin(angle), np.ones_like(angle)
     dr, dz = np.gradient(radius_m, along_m), np.gradient(z_m, along_m)
     points_m = np.dstack([cos * radius_m, sin * radius_m, one * z_m])
-    is_flat = np.ptp(z_m) < 0.3 * np.ptp(radius_m)  # Wrapping would pinch its texture to a point.
+    is_flat = np.ptp(z_m) < 0.42 * np.ptp(radius_m)  # Wrapping would pinch its texture to a point.
     uv_m = (
         points_m[..., :2]
         if is_flat
