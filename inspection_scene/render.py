@@ -1,56 +1,62 @@
 """Path-traced views of a target."""
 
-import mitsuba as mi
 import numpy as np
 
 from gnc_core.camera import Pinhole
 from gnc_core.lighting import Lighting
+from inspection_scene.earth_map import load_earth_map
 from inspection_scene.model import TargetModel
-from inspection_scene.render_scene import build_shapes
 from inspection_scene.render_settings import RenderSettings
+from inspection_scene.render_surfaces import SUN_IRRADIANCE, build_surfaces
+from inspection_scene.render_variant import choose_variant
+from inspection_scene.render_view import View
+from inspection_scene.sky import Sky
 
 
 class Renderer:
     """Renders one target through one camera. The target stays put; camera and lights move."""
 
     def __init__(self, model: TargetModel, pinhole: Pinhole, settings: RenderSettings) -> None:
-        self.variant = "scalar_rgb"
-        mi.set_variant(self.variant)
+        self._sky = Sky(load_earth_map(settings.earth_texture) if settings.sky else None, pinhole)
         self._radius_m = model.radius_m
-        self._scene = mi.load_dict(
-            {
-                "type": "scene",
-                "integrator": {"type": "path", "max_depth": settings.bounces + 1, "block_size": 16},
-                "camera": {
-                    "type": "perspective",
-                    "near_clip": 1e-4,
-                    "far_clip": 1e7,
-                    "fov": np.degrees(2 * np.arctan(pinhole.width_px / 2 / pinhole.focal_px)),
-                    "sampler": {"type": "independent", "sample_count": settings.samples},
-                    "film": {
-                        "type": "hdrfilm",
-                        "width": pinhole.width_px,
-                        "height": pinhole.height_px,
-                        "rfilter": {"type": "box"},
-                    },
-                },
-                "sun": {"type": "directional", "irradiance": {"type": "rgb", "value": 0.9 * np.pi}},
-                **build_shapes(model),
-            }
-        )
-        self._params = mi.traverse(self._scene)
+        self.variant = choose_variant(settings.variant)
+        """The Mitsuba variant in use."""
+
+        # Importing Mitsuba loads LLVM, so it waits until choose_variant has picked the library.
+        import mitsuba as mi
+
+        from inspection_scene.render_compiled import CompiledTracer
+        from inspection_scene.render_scalar import ScalarTracer
+
+        mi.set_variant(self.variant)
+        tracer = ScalarTracer if self.variant == "scalar_rgb" else CompiledTracer
+        self._tracer = tracer(build_surfaces(model), pinhole, settings)
 
     def radiance(
         self, r_cam_target_m: np.ndarray, R_target_cam: np.ndarray, lighting: Lighting, seed: int
     ) -> np.ndarray:
-        """Return linear RGB of shape (H, W, 3). A white matte plate facing the Sun reads 0.9."""
-        pose = np.eye(4)
-        pose[:3, :3] = R_target_cam * [-1, -1, 1]
-        pose[:3, 3] = r_cam_target_m / self._radius_m
-        self._params["camera.to_world"] = mi.Transform4f(pose)
-        self._params["sun.to_world"] = mi.Transform4f().to_frame(
-            mi.Frame3f(mi.Vector3f(-lighting.sun_target))
+        """Return float32 linear RGB of shape (H, W, 3), which depends on the arguments alone.
+
+        A white matte plate that faces the full Sun reads 0.9.
+        """
+        frame = self._sky.backdrop(r_cam_target_m, R_target_cam, lighting)
+        view = self.view(r_cam_target_m, R_target_cam, lighting, seed)
+        if view.sun_irradiance > 0 or view.earthshine.radiance.any() or frame.any():
+            target = self._tracer.trace(view)
+            frame *= (1 - target[..., 3:]).clip(0)
+            frame += target[..., :3]
+        return frame
+
+    def view(
+        self, r_cam_target_m: np.ndarray, R_target_cam: np.ndarray, lighting: Lighting, seed: int
+    ) -> View:
+        """Return the arguments of `radiance` as a tracer takes them."""
+        return View(
+            r_cam=r_cam_target_m / self._radius_m,
+            R_target_cam=R_target_cam,
+            sun_target=lighting.sun_target,
+            sun_irradiance=SUN_IRRADIANCE * float(lighting.sun_fraction),
+            earthshine=self._sky.earthshine(lighting),
+            # Mixed, because Mitsuba gives neighbouring seeds overlapping streams.
+            seed=int(np.random.SeedSequence(seed).generate_state(1)[0]),
         )
-        self._params.update()
-        frame = np.array(mi.render(self._scene, seed=seed % 2**32))
-        return frame * np.float32(lighting.sun_fraction)

@@ -15,7 +15,7 @@ class RenderSettings(Settings):
     """Mitsuba's backend. `auto` takes the first of the others that works on this machine."""
     samples: int = Field(4, ge=1, le=4096)
     """Paths per pixel. Powers of 4 are stratified best."""
-    bounces: int = Field(2, ge=1, le=16)
+    bounces: int = Field(2, ge=1, le=8)
     """Reflections along a path. 1 gives sunlight and earthshine; more adds inter-reflection."""
     earth_texture: Path | None = None
     """A map of the Earth's albedo: equirectangular, north up, Greenwich in the middle.
