@@ -68,6 +68,11 @@ class TargetModel:
         """The class names, sorted. A class id is an index into these."""
         return tuple(sorted({part.class_name for part in self.parts}))
 
+    @cached_property
+    def class_of_part(self) -> np.ndarray:
+        """Each part's class id."""
+        return np.array([self.classes.index(part.class_name) for part in self.parts])
+
 
 @dataclass(frozen=True, eq=False)
 class Pois:

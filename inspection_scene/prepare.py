@@ -13,7 +13,7 @@ from inspection_scene.classes import classify
 from inspection_scene.clean import enclosing_centre, without_idle_triangles, without_unused_vertices
 from inspection_scene.model import Part, TargetModel
 from inspection_scene.source import Mesh, Source
-from inspection_scene.target import MAX_SIZE_M, MIN_SIZE_M, TargetSettings
+from inspection_scene.target import MAX_SIZE_M, METRES_PER_UNIT, MIN_SIZE_M, TargetSettings
 
 _READERS = {
     **dict.fromkeys([".glb", ".gltf"], "read_gltf"),
@@ -21,7 +21,6 @@ _READERS = {
     ".obj": "read_obj",
     **dict.fromkeys([".stl", ".ply"], "read_mesh"),
 }
-_METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 _BELIEVED_SIZES_M = (0.1, 30.0)
 _R_TARGET_FILE = {
     "x": [[0, 0, -1], [0, 1, 0], [1, 0, 0]],
@@ -58,7 +57,7 @@ def prepare(file: Path, settings: TargetSettings) -> tuple[TargetModel, set[Path
     meshes = without_idle_triangles(source.meshes, scale * extent)
     if not meshes:
         raise collapsed
-    parts = tuple(map(_part, meshes, classify(meshes, settings.classes)))
+    parts = tuple(_part(*classed) for classed in classify(meshes, settings.classes))
     name = file.stem if settings.file else "gateway"
     notes = tuple(dict.fromkeys(source.notes))
     return TargetModel(name, parts, _digest(parts), notes, T_target_file), source.side_files
@@ -102,9 +101,9 @@ def _metres_per_unit(source: Source, extent: float, settings: TargetSettings) ->
         return settings.size_m / extent
     fix = (
         "Give its longest extent in metres with --size (target.size_m), or its unit with "
-        f"target.unit ({', '.join(_METRES)})."
+        f"target.unit ({', '.join(METRES_PER_UNIT)})."
     )
-    scale = _METRES[settings.unit] if settings.unit else source.metres_per_unit
+    scale = METRES_PER_UNIT[settings.unit] if settings.unit else source.metres_per_unit
     if scale is None:
         raise InputError(f"{source.file} is {extent:.4g} units long and states no unit. {fix}")
     size_m = scale * extent

@@ -79,3 +79,18 @@ def _blocks(material: Material) -> bool:
     has_alpha = texture is not None and texture.shape[2] == 4
     alpha = texture[..., 3].mean() / 255 if texture is not None and has_alpha else 1.0
     return material.opacity * alpha >= MIN_BLOCKING_OPACITY
+
+
+def cone_directions(count: int, half_angle_rad: float) -> np.ndarray:
+    """Return unit vectors spread evenly, on a Fibonacci spiral, within an angle of +z."""
+    index = np.arange(count)
+    z = 1 - (1 - np.cos(half_angle_rad)) * (index + 0.5) / count
+    azimuth, radius = index * np.pi * (3 - np.sqrt(5)), np.sqrt(1 - z**2)
+    return np.column_stack([radius * np.cos(azimuth), radius * np.sin(azimuth), z])
+
+
+def tangent_frames(normal: np.ndarray) -> np.ndarray:
+    """Return two tangents and the normal as the rows of a matrix, for each of N unit normals."""
+    tangent = np.cross(normal, np.eye(3)[np.abs(normal).argmin(axis=1)])
+    tangent /= np.linalg.norm(tangent, axis=1, keepdims=True)
+    return np.stack([tangent, np.cross(normal, tangent), normal], axis=1)

@@ -128,3 +128,10 @@ def make_material(
         color_texture,
         metallic_roughness_texture,
     )
+
+
+def texels(texture: np.ndarray, uv: np.ndarray) -> np.ndarray:
+    """Return the texel at each of the coordinates."""
+    height, width = texture.shape[:2]
+    column, row = np.floor(uv * [width, height]).astype(np.int64).T
+    return texture[row % height, column % width]

@@ -8,8 +8,11 @@ from pydantic import Field, StringConstraints
 from gnc_core.errors import InputError
 from gnc_core.settings import Settings
 from inspection_scene.model import TargetModel
+from inspection_scene.target_cache import cached_model
 
 MIN_SIZE_M, MAX_SIZE_M = 0.05, 2000.0
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
+ClassName = Annotated[str, StringConstraints(min_length=1, max_length=60)]
 
 
 class TargetSettings(Settings):
@@ -23,15 +26,13 @@ class TargetSettings(Settings):
     """The unit of the file's coordinates, whatever the file itself says."""
     up_axis: Literal["x", "y", "z"] | None = None
     """The file's axis that becomes the target's z. By default, the one that its format says."""
-    classes: dict[str, Annotated[str, StringConstraints(min_length=1, max_length=60)]] = {}
+    classes: dict[str, ClassName] = Field(default={})
     """Classes by pattern on a node's path or a material's name, such as `"*wing*": solar_array`.
     The first match wins, and other parts are classed by their names and looks."""
 
 
 def load_target(settings: TargetSettings) -> TargetModel:
     """Return the target in metres, centred, z up and sorted into classes."""
-    from inspection_scene.prepare import prepare
-
     if settings.file is None:
         from inspection_scene.gateway import gateway_stage_path
 
@@ -40,4 +41,10 @@ def load_target(settings: TargetSettings) -> TargetModel:
         file = settings.file
     if not file.is_file():
         raise InputError(f"There is no model file {file}. Check target.file (--target).")
-    return prepare(file, settings)[0]
+
+    def make() -> tuple[TargetModel, set[Path]]:
+        from inspection_scene.prepare import prepare
+
+        return prepare(file, settings)
+
+    return cached_model(file, settings.model_dump_json(), make)

@@ -1,0 +1,117 @@
+"""Read a user's table of POIs."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gnc_core.errors import InputError
+from inspection_scene.pois import MAX_POIS
+
+MAX_BYTES = 20_000_000
+_DELIMITERS = ",;\t| "
+_POSITION, _NORMAL = ("x", "y", "z"), ("nx", "ny", "nz")
+_HEADING = re.compile(r"(n|normal|pos|position)?([xyz])(m|cm|mm|in|ft)?")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class PoiTable:
+    """The rows of a table, in the model file's axes and units."""
+
+    file: Path
+    rows: tuple[int, ...]
+    """Each POI's line in the file, from 1."""
+    r_file: np.ndarray
+    normal_file: np.ndarray
+    """Of any length; zero where none is given."""
+    names: tuple[str, ...]
+    units: frozenset[str]
+    """What headings such as `x (mm)` claim."""
+
+
+def read_poi_table(file: Path) -> PoiTable:
+    """Read the rows under the header, whatever the separator and the order of the columns."""
+    if not file.is_file():
+        raise InputError(f"There is no POI table {file}. Check pois.file.")
+    if file.stat().st_size > MAX_BYTES:
+        raise InputError(f"{file} is over {MAX_BYTES:,} bytes, the limit for pois.file.")
+    try:
+        header, rows = _find_table(file, file.read_text(encoding="utf-8-sig").split("\n"))
+    except (UnicodeError, csv.Error, OSError) as error:
+        raise InputError(f"{file} cannot be read ({error}). Save it as CSV in UTF-8.") from error
+    if not 1 <= len(rows) <= MAX_POIS:
+        raise InputError(f"{file} has {len(rows)} POIs. Give pois.file 1 to {MAX_POIS} rows.")
+    keys, units = zip(*map(_heading, header), strict=True)
+    for key in (*_POSITION, *_NORMAL, "name"):
+        if keys.count(key) > 1:
+            raise InputError(f"{file} has {keys.count(key)} columns for {key}. Keep one.")
+    if 0 < len(set(_NORMAL) & set(keys)) < 3:
+        raise InputError(f"{file} has only some of the columns nx, ny, nz. Give all or none.")
+
+    records = [dict(zip(keys, cells, strict=False)) for _, cells in rows]
+    has_points = any("." in record.get(key, "") for record in records for key in _POSITION)
+    values = np.zeros((len(rows), 6))
+    for (line, cells), record, numbers in zip(rows, records, values, strict=True):
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"Row {line} of {file} has more cells than the header. Write decimals with a "
+                "point, and quote names that hold the separator."
+            )
+        wanted = _POSITION + (_NORMAL if any(map(record.get, _NORMAL)) else ())
+        for column, key in enumerate(wanted):
+            text = record.get(key, "").replace("\N{MINUS SIGN}", "-")
+            is_number = _NUMBER.fullmatch(text) and not (has_points and "," in text)
+            numbers[column] = float(text.replace(",", ".")) if is_number else np.nan
+            if not np.isfinite(numbers[column]):
+                raise InputError(
+                    f"Row {line} of {file} has {text!r} for {key}. Write a plain number such as "
+                    "-1234.5, or delete the row."
+                )
+    name_key = next((key for key in ("name", "label", "poi", "id") if key in keys), "name")
+    return PoiTable(
+        file,
+        tuple(line for line, _ in rows),
+        values[:, :3],
+        values[:, 3:],
+        tuple(record.get(name_key, "") for record in records),
+        frozenset(unit for key, unit in zip(keys, units, strict=True) if unit and key in _POSITION),
+    )
+
+
+def _heading(text: str) -> tuple[str, str | None]:
+    """Return a column's key and the unit that it claims: `Pos X [mm]` gives x and mm."""
+    letters = re.sub(r"[\W_]", "", text.lower())
+    match = _HEADING.fullmatch(letters)
+    if match is None:
+        return "name" if letters == "poiname" else letters, None
+    return ("n" if match[1] in ("n", "normal") else "") + match[2], match[3]
+
+
+def _find_table(file: Path, lines: list[str]) -> tuple[list[str], list[_Row]]:
+    """Return the header and the rows. Three bare columns of numbers need no header."""
+    for delimiter in _DELIMITERS:
+        for start, line in enumerate(lines[:100]):
+            for _, header in _rows([line.lstrip("# ")], delimiter, 0):
+                if set(_POSITION) <= {_heading(cell)[0] for cell in header}:
+                    rows = _rows(lines[start + 1 :], delimiter, start + 1)
+                    return header, [row for row in rows if row[1] != header]
+    for delimiter in _DELIMITERS:
+        rows = _rows(lines, delimiter, 0)
+        if rows and len(rows[0][1]) == 3 and all(map(_NUMBER.fullmatch, rows[0][1])):
+            return list(_POSITION), rows
+    raise InputError(
+        f"{file} has no header with columns x, y and z. Start it with a line such as "
+        "name,x,y,z and save it as CSV in UTF-8."
+    )
+
+
+def _rows(lines: list[str], delimiter: str, lines_before: int) -> list[_Row]:
+    """Split lines into cells, without empty rows and comments."""
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    rows = [(lines_before + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    # A name such as "#3 hatch" does not make a comment.
+    return [(n, cells) for n, cells in rows if any(cells) and not re.match(r"#(?!\d)", cells[0])]

@@ -1,0 +1,74 @@
+"""Read STL and PLY, which hold one mesh with no name and no unit."""
+
+import re
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from trimesh.exchange.ply import load_ply
+from trimesh.exchange.stl import load_stl
+
+from inspection_scene.polygons import triangulate
+from inspection_scene.source import NO_MATERIAL, Mesh, Source, linear_from_srgb, make_material
+
+
+def read_mesh(file: Path) -> Source:
+    """Return the file's triangles, split by colour or by solid where it has those."""
+    source = Source(file)
+    (_read_ply if file.suffix.lower() == ".ply" else _read_stl)(source, file.read_bytes())
+    return source
+
+
+def _read_stl(source: Source, content: bytes) -> None:
+    count = int.from_bytes(content[80:84], "little")
+    if len(content) != 84 + 50 * count:
+        if b"endsolid" not in content[-1000:].lower():
+            raise ValueError("it is truncated, or not STL")
+        count = content.count(b"endfacet")
+    source.count_triangles(count)
+    loaded = load_stl(BytesIO(content))
+    for name, solid in loaded.get("geometry", {source.file.stem: loaded}).items():
+        source.meshes.append(Mesh(name, NO_MATERIAL, solid["vertices"], solid["faces"]))
+
+
+def _read_ply(source: Source, content: bytes) -> None:
+    header = content[: max(content.find(b"end_header"), 0)].decode(errors="replace")
+    declared = re.search(r"element\s+face\s+(\d+)", header)
+    polygons = int(declared[1]) if declared else 0
+    source.count_triangles(polygons)
+    if header and not polygons:
+        return
+    loaded = load_ply(BytesIO(content), skip_materials=True)
+    vertices, faces = loaded["vertices"], np.asarray(loaded.get("faces", []))
+    if len(faces) < polygons:
+        raise ValueError("it is truncated")
+    counts = np.full(len(faces), faces.shape[1])
+    corners, polygon = triangulate(vertices, faces.ravel(), counts)
+    faces = faces.ravel()[corners].astype(np.int64)
+    source.count_triangles(len(faces) - polygons)
+
+    name = source.file.stem
+    image = re.search(r"TextureFile\s+(.*\S)", header, re.IGNORECASE)
+    uv = getattr(loaded.get("visual"), "uv", None)
+    face_colors, vertex_colors = loaded.get("face_colors"), loaded.get("vertex_colors")
+    if image and uv is not None and (texture := source.texture(image[1])) is not None:
+        material = make_material(image[1], np.ones(3), 0.0, 0.6, 1.0, texture[..., :3])
+        source.meshes = [Mesh(name, material, vertices, faces, uv=uv * [1, -1] + [0, 1])]
+    elif face_colors is not None and len(face_colors) == len(counts):
+        source.meshes = _by_color(name, vertices, faces, face_colors[polygon])
+    elif vertex_colors is not None:
+        source.meshes = _by_color(name, vertices, faces, vertex_colors[faces[:, 0]])
+    else:
+        source.meshes = [Mesh(name, NO_MATERIAL, vertices, faces)]
+
+
+def _by_color(name: str, vertices: np.ndarray, faces: np.ndarray, colors: np.ndarray) -> list[Mesh]:
+    """Group faces by their sRGB colour, at four levels a channel, with a material for each group."""
+    srgb = colors[:, :3] / (255 if colors.max() > 1 else 1)
+    group = np.minimum(4 * srgb, 3).astype(int) @ [16, 4, 1]
+    meshes = []
+    for index in np.unique(group):
+        color = linear_from_srgb(srgb[group == index].mean(axis=0))
+        material = make_material(f"color{index}", color, 0.0, 0.6, 1.0)
+        meshes.append(Mesh(name, material, vertices, faces[group == index]))
+    return meshes
