@@ -11,8 +11,6 @@ setup(
     packages=find_packages(exclude=["test*", "benchmarks*", "examples*"]),
     package_data={"": ["data/*", "data/*/*", "templates/*"]},
     install_requires=[
-        "clarabel>=0.9",
-        "cvxpy>=1.5",
         "DracoPy>=1.4",
         "embreex>=2.17",
         "jinja2>=3.1",

@@ -59,3 +59,13 @@ class ChaserSettings(Settings):
     def allocation(self) -> np.ndarray:
         """The 3 x W matrix that turns the wheels' torques into a body torque."""
         return unit(np.array(self.wheel_axes, dtype=float)).T
+
+    @property
+    def max_accel_mps2(self) -> float:
+        """What the thrusters can give on every Hill axis at once, in any attitude."""
+        return self.max_thrust_n / self.mass_kg / 3**0.5
+
+    @property
+    def burn_accel_mps2(self) -> float:
+        """The share of that which plans may use. The rest is kept for feedback."""
+        return 0.75 * self.max_accel_mps2

@@ -1,6 +1,7 @@
 """Which POIs a mission could inspect at all, whatever its planner and metric."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Lightable:
     """When it is first out of eclipse and cast shadow with the Sun within 70 degrees of its
     normal; infinite if never."""
 
-    @property
+    @cached_property
     def mask(self) -> np.ndarray:
         """Which POIs are lightable."""
         return self.visible & np.isfinite(self.first_lit_s)

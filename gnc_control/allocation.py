@@ -1,0 +1,31 @@
+"""Sharing a body torque among the reaction wheels."""
+
+import numpy as np
+from numba import njit
+
+from gnc_core.rotations import dot
+
+
+@njit(cache=True)
+def wheel_torques_nm(
+    torque_nm: np.ndarray,
+    inverse_allocation: np.ndarray,
+    momentum_nms: np.ndarray,
+    max_torque_nm: float,
+    max_momentum_nms: float,
+    dt_s: float,
+) -> np.ndarray:
+    """Return each wheel's torque on the body, the least in squares that gives torque_nm.
+
+    Too large a demand is scaled down, which keeps its direction. A wheel's momentum changes by
+    minus its torque, and a wheel gives no more than takes it to its limit within dt_s.
+    """
+    wheels_nm, peak_nm = np.empty(len(momentum_nms)), max_torque_nm
+    for i in range(len(wheels_nm)):
+        wheels_nm[i] = dot(inverse_allocation[i], torque_nm)
+        peak_nm = max(peak_nm, abs(wheels_nm[i]))
+    for i in range(len(wheels_nm)):
+        least_nm = (momentum_nms[i] - max_momentum_nms) / dt_s
+        most_nm = (momentum_nms[i] + max_momentum_nms) / dt_s
+        wheels_nm[i] = min(max(wheels_nm[i] * max_torque_nm / peak_nm, least_nm), most_nm)
+    return wheels_nm

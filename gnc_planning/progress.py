@@ -1,0 +1,103 @@
+"""What has been inspected, which pictures have disappointed, and what can still be hoped for."""
+
+import numpy as np
+from numba import njit
+
+from gnc_core.chance import admitted
+from gnc_core.messages import Observations, State
+from gnc_core.rotations import dot
+from gnc_core.views import Views
+from gnc_planning.context import PlanningContext
+
+_REMEMBERED_FAILURES = 24
+_SAME_GEOMETRY_RAD = 0.25
+_HOPE_VIEWPOINTS = 8
+
+
+class Progress:
+    """The inspection state z, and the forecast corrected by what frames have shown."""
+
+    def __init__(self, context: PlanningContext) -> None:
+        self._context, count = context, len(context.scene.pois)
+        self.inspected = np.zeros(count, bool)
+        self.trust = np.ones(count)
+        """Falls for a POI each time that it scores below its forecast."""
+        self._failure_count = np.zeros(count, np.int64)
+        self._failures = np.zeros((count, _REMEMBERED_FAILURES, 7))
+        self._hope_s, self._hope = _best_to_come(context)
+
+    @property
+    def wanted(self) -> np.ndarray:
+        """The ids of the POIs that are not yet inspected."""
+        return np.flatnonzero(~self.inspected)
+
+    def update(self, state: State, observations: Observations) -> None:
+        """Take in the answer to the frame that was taken in this state."""
+        context = self._context
+        self.inspected[observations.poi_id[admitted(context.seed, observations)]] = True
+        nu = np.zeros(len(self.inspected))
+        nu[observations.poi_id] = observations.nu
+        views = context.scene.in_frame(state, context.ephemeris)[0]
+        views = views[~self.inspected[views.poi_id]]
+        if not len(views):
+            return
+        forecast = context.forecast(views)
+        shortfall = forecast - nu[views.poi_id]
+        failed = shortfall > context.settings.min_nu / 2
+        poi_id = views.poi_id[failed]
+        self.trust[poi_id] *= 1 - 0.2 * shortfall[failed]
+        self._failures[poi_id, self._failure_count[poi_id] % _REMEMBERED_FAILURES] = np.c_[
+            views.to_camera[failed], views.to_sun[failed], shortfall[failed] / forecast[failed]
+        ]
+        self._failure_count[poi_id] += 1
+
+    def expected(self, views: Views) -> np.ndarray:
+        """Return the forecast, lowered near any geometry in which a POI has disappointed."""
+        if not len(views):
+            return np.zeros(0)
+        novelty = _novelty(
+            views.poi_id, views.to_camera, views.to_sun, self._failures, self._failure_count
+        )
+        return self._context.forecast(views) * self.trust[views.poi_id] * novelty
+
+    def hopeful(self, t_s: float) -> np.ndarray:
+        """Return the ids of the wanted POIs that some later view could still inspect."""
+        best = self._hope[max(np.searchsorted(self._hope_s, t_s) - 1, 0)] * self.trust
+        return np.flatnonzero(~self.inspected & (best >= self._context.settings.min_nu))
+
+
+def _best_to_come(context: PlanningContext) -> tuple[np.ndarray, np.ndarray]:
+    """Return times, and each POI's best forecast from then on, over a few allowed viewpoints."""
+    scene, ephemeris = context.scene, context.ephemeris
+    looks = []
+    for i in range(len(scene.pois)):
+        directions, range_m = scene.viewpoints(i)
+        order = np.argsort(-directions @ scene.pois.normal_target[i])
+        picks = order[:: max(1, len(order) // _HOPE_VIEWPOINTS)]
+        looks.append((np.full(len(picks), i), range_m[picks], directions[picks]))
+    poi_id, range_m, to_camera = map(np.concatenate, zip(*looks, strict=True))
+    samples = np.clip(ephemeris.duration_s * ephemeris.turn_radps / np.radians(5), 8, 400)
+    t_s = np.linspace(0, ephemeris.duration_s, int(samples))
+    sun, light = ephemeris.sun_target(t_s), ephemeris.sun_fraction(t_s)
+    best = np.zeros((len(t_s), len(scene.pois)))
+    for k in range(len(t_s) if len(poi_id) else 0):
+        views = scene.describe(np.full(len(poi_id), k), poi_id, range_m, to_camera, sun, light)
+        np.maximum.at(best[k], poi_id, context.forecast(views))
+    return t_s, np.maximum.accumulate(best[::-1])[::-1]
+
+
+@njit(cache=True)
+def _novelty(
+    poi_id: np.ndarray,
+    to_camera: np.ndarray,
+    to_sun: np.ndarray,
+    failures: np.ndarray,
+    failure_count: np.ndarray,
+) -> np.ndarray:
+    """Return 1 far from every failure, and down to 0.1 for each one in the same view and light."""
+    novelty = np.ones(len(poi_id))
+    for i, j in enumerate(poi_id):
+        for failure in failures[j, : failure_count[j]]:
+            likeness = dot(failure[:3], to_camera[i]) + dot(failure[3:], to_sun[i]) - 2
+            novelty[i] *= 1 - 0.9 * failure[6] * np.exp(likeness / _SAME_GEOMETRY_RAD**2)
+    return novelty

@@ -1,0 +1,34 @@
+"""Settings of the planners."""
+
+from pydantic import Field
+
+from gnc_core.settings import Settings
+
+
+class GreedySettings(Settings):
+    """The `greedy` planner's pool and rates."""
+
+    replan_orbits: float = Field(0.5, ge=0.05, le=2)
+    """Time between choices of a passive orbit (Eq. 6)."""
+    transfer_orbits: float = Field(0.3, ge=0.05, le=1)
+    """Time allowed for the transfer to the chosen orbit."""
+    radial_amplitudes: tuple[float, ...] = Field((0.7, 0.95, 1.2), min_length=1, max_length=8)
+    """The pool's radial amplitudes, in keep-out radii. Orbits that come too close are dropped."""
+    normal_amplitudes: tuple[float, ...] = Field((0.0, 1.2, 1.7), min_length=1, max_length=8)
+    """The pool's cross-track amplitudes, in keep-out radii."""
+    phases: int = Field(8, ge=1, le=36)
+    """In-plane phases in the pool. Each has four cross-track phases."""
+    rollout_steps: int = Field(48, ge=4, le=360)
+    """K of Eq. 6: positions at which an orbit is judged."""
+    min_advantage: float = Field(0.5, ge=0)
+    """Expected POIs by which another orbit must beat the present one."""
+
+
+class PlanningSettings(Settings):
+    """What all planners share, and each one's own section."""
+
+    min_nu: float = Field(0.2, gt=0, le=1)
+    """A frame is taken only for a POI with at least this forecast, and the mission ends when no
+    POI that is left can reach it."""
+    greedy: GreedySettings = GreedySettings()
+    """The `greedy` planner."""

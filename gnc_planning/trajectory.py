@@ -1,0 +1,92 @@
+"""The trajectory planner component: turns goals and shots into references, and sets the step."""
+
+import logging
+
+import numpy as np
+
+from gnc_core.chaser import ChaserSettings
+from gnc_core.clock import Clock
+from gnc_core.ephemeris import Ephemeris
+from gnc_core.errors import SolveError
+from gnc_core.messages import Decision, Path, Plan, Shot, Slew, State
+from gnc_core.relative_motion import RelativeMotion
+from gnc_core.rotations import multiply
+from gnc_planning.slew import SlewLimits, SlewPlanner
+from gnc_planning.transfer import KEEP_OUT_MARGIN, TransferPlanner, closest_approach_m
+
+_LOG = logging.getLogger(__name__)
+
+
+class TrajectoryPlanner:
+    """A request that cannot be solved, or whose answer fails its check, changes nothing."""
+
+    def __init__(
+        self,
+        chaser: ChaserSettings,
+        ephemeris: Ephemeris,
+        motion: RelativeMotion,
+        clock: Clock,
+        keep_out_m: float,
+    ) -> None:
+        self._ephemeris, self._motion, self._clock = ephemeris, motion, clock
+        self._keep_out_m = keep_out_m
+        self._transfers = TransferPlanner(motion, clock, keep_out_m, chaser.burn_accel_mps2)
+        self._slews = SlewPlanner(SlewLimits.of(chaser, clock))
+        self._plan: Plan | None = None
+        self._goal_stamp_s = self._shot_stamp_s = self._capture_s = -np.inf
+        self._busy_s = 0.0
+
+    def step(self, state: State, decision: Decision) -> Plan:
+        """Return the references in force, and the time of the next step."""
+        t_s, goal, shot = state.t_s, decision.goal, decision.shot
+        path, slew = (self._plan.path, self._plan.slew) if self._plan else self._hold(state)
+        try:
+            if goal is not None and goal.stamp_s > self._goal_stamp_s:
+                self._goal_stamp_s = goal.stamp_s
+                path = self._join(t_s, path, goal)
+            if shot is not None and shot.stamp_s > self._shot_stamp_s:
+                self._shot_stamp_s = shot.stamp_s
+                slew = self._turn(t_s, slew, shot)
+        except SolveError as error:
+            _LOG.info("Request refused at %.0f s: %s", t_s, error)
+        next_s = self._next_s(t_s, path, slew, decision.wake_s)
+        self._plan = Plan(t_s, path, slew, next_s, next_s == self._capture_s, decision.ending)
+        return self._plan
+
+    def _hold(self, state: State) -> tuple[Path, Slew]:
+        t_s = state.t_s
+        q_eci_chaser = multiply(self._ephemeris.q_eci_hill(t_s), state.q_hill_chaser_xyzw)
+        return (
+            Path.coasting(t_s, t_s, state.state_hill),
+            Slew(t_s, np.array([t_s]), q_eci_chaser[None], np.zeros((1, 3))),
+        )
+
+    def _join(self, t_s: float, path: Path, goal: Path) -> Path:
+        motion = self._motion
+        start = Path.coasting(goal.stamp_s, t_s, motion.along(path, np.array([t_s]))[0])
+        path = self._transfers.plan(start, goal)
+        range_m = closest_approach_m(motion, path, t_s, goal.t_s[0] + motion.period_s)
+        if not range_m >= KEEP_OUT_MARGIN * self._keep_out_m:
+            raise SolveError(f"The transfer would come within {range_m:.4g} m of the target.")
+        return path
+
+    def _turn(self, t_s: float, slew: Slew, shot: Shot) -> Slew:
+        if t_s < slew.t_s[-1]:
+            raise SolveError("The last slew has not ended.")
+        slew = self._slews.plan(t_s, slew.q_eci_chaser_xyzw[-1], shot)
+        self._capture_s = shot.t_s
+        return slew
+
+    def _next_s(self, t_s: float, path: Path, slew: Slew, wake_s: float) -> float:
+        """Take one control step while busy. While idle, triple the step up to the next event."""
+        clock, knot = self._clock, path.t_s.searchsorted(t_s, "right")
+        soonest_s = clock.nearest(t_s + clock.step_s)
+        if slew.t_s[0] <= t_s < self._capture_s or path.accel_hill_mps2[knot - 1].any():
+            self._busy_s = soonest_s
+        if t_s < self._busy_s or wake_s <= soonest_s:
+            return soonest_s
+        next_s = min(t_s + min(clock.idle_step_s, 2 * (t_s - self._busy_s)), wake_s)
+        for event_s in (slew.t_s[0], *path.t_s[knot : knot + 1]):
+            if event_s > t_s:
+                next_s = min(next_s, float(event_s))
+        return max(soonest_s, clock.nearest(next_s))

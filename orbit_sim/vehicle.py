@@ -1,0 +1,88 @@
+"""The true chaser, with its actuators' limits."""
+
+import numpy as np
+
+from gnc_control.allocation import wheel_torques_nm
+from gnc_core.chance import generator
+from gnc_core.chaser import ChaserSettings
+from gnc_core.ephemeris import Ephemeris
+from gnc_core.messages import State
+from gnc_core.rotations import cross, multiply, rotate
+from orbit_sim import dynamics
+
+
+class Vehicle:
+    """Integrates the chaser beside the target."""
+
+    def __init__(
+        self,
+        chaser: ChaserSettings,
+        ephemeris: Ephemeris,
+        seed: int,
+        state_hill: np.ndarray,
+        q_hill_chaser_xyzw: np.ndarray,
+        t_s: float = 0.0,
+    ) -> None:
+        self.t_s, self._chaser, self._ephemeris = t_s, chaser, ephemeris
+        self._inertia = np.array(chaser.inertia_kgm2, dtype=float)
+        self._inverse_inertia = np.linalg.inv(self._inertia)
+        self._allocation = chaser.allocation
+        self._inverse_allocation = np.ascontiguousarray(np.linalg.pinv(self._allocation))
+        self.wheel_momentum_nms = np.zeros(len(chaser.wheel_axes))
+
+        signs = generator(seed, "disturbance").choice([-1, 1], 2)
+        drag, solar = 1 + ephemeris.environment.model_error * signs
+        push = drag * ephemeris.drag_eci_mps2.values + solar * ephemeris.solar_eci_mps2.values
+        self._world = np.c_[ephemeris.r_eci_m.values, push]
+
+        q_eci_hill, r_m = ephemeris.q_eci_hill(t_s), state_hill[:3]
+        v_mps = state_hill[3:] + cross(ephemeris.omega_hill_radps(t_s), r_m)
+        self._y = np.zeros(16)
+        self._y[dynamics.R], self._y[dynamics.V] = (
+            rotate(q_eci_hill, r_m),
+            rotate(q_eci_hill, v_mps),
+        )
+        self._y[dynamics.Q] = multiply(q_eci_hill, q_hill_chaser_xyzw)
+
+    @property
+    def state(self) -> State:
+        """The true state now."""
+        ephemeris, t_s = self._ephemeris, self.t_s
+        return State(
+            t_s,
+            *dynamics.in_hill(self._y, ephemeris.q_eci_hill(t_s), ephemeris.omega_hill_radps(t_s)),
+            self._y[dynamics.OMEGA],
+            ephemeris.q_hill_target(t_s),
+            ephemeris.omega_target_radps(t_s),
+        )
+
+    def advance(
+        self, force_n: np.ndarray, torque_nm: np.ndarray, until_s: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Hold a commanded body force and torque, and return what the actuators gave."""
+        chaser, dt_s = self._chaser, until_s - self.t_s
+        force_n = np.minimum(np.maximum(force_n, -chaser.max_thrust_n), chaser.max_thrust_n)
+        wheels_nm = wheel_torques_nm(
+            torque_nm,
+            self._inverse_allocation,
+            self.wheel_momentum_nms,
+            chaser.max_wheel_torque_nm,
+            chaser.max_wheel_momentum_nms,
+            dt_s,
+        )
+        torque_nm = self._allocation @ wheels_nm
+        self.wheel_momentum_nms = self.wheel_momentum_nms - wheels_nm * dt_s
+        self._y = dynamics.advance(
+            self._y,
+            self.t_s,
+            dt_s,
+            self._world,
+            self._ephemeris.step_s,
+            self._ephemeris.j2,
+            force_n / chaser.mass_kg,
+            torque_nm,
+            self._inertia,
+            self._inverse_inertia,
+        )
+        self.t_s = until_s
+        return force_n, torque_nm

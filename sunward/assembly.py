@@ -1,0 +1,176 @@
+"""Builds a mission's components. The in-process loop and the ROS nodes both get theirs here."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gnc_control.attitude import AttitudeController
+from gnc_control.thrust import ThrustController
+from gnc_core.camera import Camera
+from gnc_core.chance import generator
+from gnc_core.clock import Clock
+from gnc_core.ephemeris import Ephemeris
+from gnc_core.errors import InputError
+from gnc_core.plugins import load_plugin
+from gnc_core.relative_motion import RelativeMotion
+from gnc_core.rotations import shortest_arc, unit
+from gnc_core.views import Metric
+from gnc_navigation.truth import TruthNavigation
+from gnc_planning.context import PlanningContext
+from gnc_planning.discrete import DiscretePlanner
+from gnc_planning.trajectory import TrajectoryPlanner
+from inspection_metric.inspector import Inspector
+from inspection_scene.lightable import Lightable, find_lightable
+from inspection_scene.model import TargetModel
+from inspection_scene.pois import make_pois
+from inspection_scene.rays import RayCaster
+from inspection_scene.scene import Scene
+from inspection_scene.target import load_target
+from orbit_sim.imager import Imager
+from orbit_sim.simulator import Simulator
+from orbit_sim.vehicle import Vehicle
+from sunward.mission import Mission
+
+_REFERENCE_FOV_DEG = 20.0
+
+
+class Assembly:
+    """Everything is built on first use, so that a node pays only for what it needs."""
+
+    def __init__(self, mission: Mission) -> None:
+        self.mission = mission
+        self._metrics: dict[str, Metric] = {}
+
+    def resolve(self) -> "Assembly":
+        """Fill in each default that depends on the target, the orbit or the seed; return self.
+
+        Components need a resolved mission. A run folder's mission.yaml already is one.
+        """
+        mission = self.mission
+        load_plugin("planner", mission.planner)
+        load_plugin("metric", mission.forecast or mission.metric)
+        if load_plugin("metric", mission.metric).needs_image and not mission.camera.enabled:
+            raise InputError(
+                f"The metric '{mission.metric}' needs pictures, but 'camera.enabled' is false. "
+                "Enable the camera, or use --metric shadow."
+            )
+        orbit = mission.orbit.resolved(generator(mission.seed, "orbit").uniform(0, 360))
+        self.mission = mission = mission.model_copy(update={"orbit": orbit})
+        radius_m = self.model.radius_m
+        limits = mission.limits.resolved(radius_m, mission.chaser.radius_m)
+        assert limits.keep_out_radius_m and limits.max_range_m
+        # From the longest range, a frame spans the same share of any target.
+        half_field = np.tan(np.radians(_REFERENCE_FOV_DEG / 2)) * 3 * radius_m / limits.max_range_m
+        fov_deg = round(float(np.clip(2 * np.degrees(np.arctan(half_field)), 0.5, 120)), 6)
+        self.mission = mission.model_copy(
+            update={
+                "limits": limits,
+                "camera": mission.camera.with_defaults(fov_deg=fov_deg),
+                "start": mission.start.resolved(
+                    mission.seed, self.motion, limits.keep_out_radius_m
+                ),
+            }
+        )
+        return self
+
+    @cached_property
+    def model(self) -> TargetModel:
+        """The target as the flight software knows it."""
+        return load_target(self.mission.target)
+
+    @cached_property
+    def ephemeris(self) -> Ephemeris:
+        """The target's motion and the sky."""
+        m = self.mission
+        return Ephemeris(m.orbit, m.environment, m.target_motion, m.duration_orbits)
+
+    @cached_property
+    def motion(self) -> RelativeMotion:
+        """The flight software's model of the chaser's motion."""
+        return RelativeMotion(self.ephemeris)
+
+    @cached_property
+    def clock(self) -> Clock:
+        """The grid of step times."""
+        return self.mission.control.clock(self.ephemeris.period_s)
+
+    @cached_property
+    def camera(self) -> Camera:
+        """The camera's intrinsics and mounting."""
+        return Camera.from_settings(self.mission.camera)
+
+    @cached_property
+    def scene(self) -> Scene:
+        """The target with its POIs."""
+        mission, caster = self.mission, RayCaster(self.model)
+        pois = make_pois(self.model, caster, mission.pois, mission.seed)
+        return Scene(self.model, caster, pois, mission.limits, self.camera)
+
+    @cached_property
+    def lightable(self) -> Lightable:
+        """Which POIs can be inspected at all."""
+        return find_lightable(self.scene, self.ephemeris)
+
+    @cached_property
+    def imager(self) -> Imager:
+        """The true camera."""
+        m = self.mission
+        return Imager(self.model, m.camera, m.render, self.ephemeris, m.seed)
+
+    @property
+    def keep_out_radius_m(self) -> float:
+        """The keep-out sphere's radius."""
+        assert self.mission.limits.keep_out_radius_m is not None
+        return self.mission.limits.keep_out_radius_m
+
+    def metric(self, name: str) -> Metric:
+        """Return the metric of that name, built once."""
+        if name not in self._metrics:
+            self._metrics[name] = load_plugin("metric", name)(self.scene, self.mission.metrics)
+        return self._metrics[name]
+
+    def simulator(self) -> Simulator:
+        """Return a simulator at the start of the mission."""
+        mission = self.mission
+        state_hill = np.array([mission.start.r_hill_m, mission.start.v_hill_mps], float).ravel()
+        q_hill_chaser = shortest_arc(self.camera.boresight_chaser, -unit(state_hill[:3]))
+        vehicle = Vehicle(mission.chaser, self.ephemeris, mission.seed, state_hill, q_hill_chaser)
+        return Simulator(vehicle, self.imager)
+
+    def navigation(self) -> TruthNavigation:
+        """Return the navigation component."""
+        return TruthNavigation()
+
+    def inspector(self) -> Inspector:
+        """Return the inspection component."""
+        return Inspector(self.scene, self.ephemeris, self.metric(self.mission.metric))
+
+    def discrete_planner(self) -> DiscretePlanner:
+        """Return the discrete planner component."""
+        mission = self.mission
+        context = PlanningContext(
+            settings=mission.planning,
+            scene=self.scene,
+            ephemeris=self.ephemeris,
+            motion=self.motion,
+            chaser=mission.chaser,
+            clock=self.clock,
+            frame_interval_s=mission.camera.min_interval_s,
+            forecast=self.metric(mission.forecast or mission.metric).forecast,
+            seed=mission.seed,
+        )
+        return DiscretePlanner(context, load_plugin("planner", mission.planner)(context))
+
+    def trajectory_planner(self) -> TrajectoryPlanner:
+        """Return the trajectory planner component."""
+        return TrajectoryPlanner(
+            self.mission.chaser, self.ephemeris, self.motion, self.clock, self.keep_out_radius_m
+        )
+
+    def attitude_controller(self) -> AttitudeController:
+        """Return the attitude controller component."""
+        return AttitudeController(self.mission.control, self.mission.chaser, self.ephemeris)
+
+    def thrust_controller(self) -> ThrustController:
+        """Return the thrust controller component."""
+        return ThrustController(self.mission.control, self.mission.chaser, self.motion)

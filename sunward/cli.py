@@ -1,0 +1,79 @@
+"""The `sunward` command. Each verb imports what it needs, so that --help answers at once."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gnc_core.errors import InputError
+
+if TYPE_CHECKING:
+    from sunward.mission import Mission
+
+app = typer.Typer(
+    help="Inspect a spacecraft, flying to where the light is.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Source = Annotated[
+    str, typer.Argument(metavar="[MISSION]", help="A YAML file, or leo, meo or geo.")
+]
+Target = Annotated[Path | None, typer.Option(metavar="FILE", help="Your spacecraft's model.")]
+Size = Annotated[float | None, typer.Option(metavar="METRES", help="The target's longest extent.")]
+Seed = Annotated[int | None, typer.Option(help="Draws the POIs, the start and all noise.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Any setting, such as camera.blur_px=2."),
+]
+
+
+@app.callback()
+def _verbs() -> None:
+    pass
+
+
+def _mission(
+    source: str, target: Path | None, size: float | None, sets: list[str] | None, **options: object
+) -> "Mission":
+    from sunward.mission_file import load_mission, parse_overrides
+
+    options |= {"target.file": target, "target.size_m": size}
+    given = {key: value for key, value in options.items() if value is not None}
+    return load_mission(source, parse_overrides(sets or []) | given)
+
+
+@app.command()
+def run(
+    mission: Source = "leo",
+    target: Target = None,
+    size: Size = None,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="What judges a frame.")] = None,
+    planner: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What chooses the path.")
+    ] = None,
+    seed: Seed = None,
+    sets: Assignments = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder for the results.")
+    ] = None,
+) -> None:
+    """Fly a mission in this process, and write its run folder."""
+    settings = _mission(mission, target, size, sets, metric=metric, planner=planner, seed=seed)
+    from sunward import runner
+    from sunward.console import print_summary
+
+    result = runner.run(settings, out, verbose=True)
+    print_summary(result)
+    raise typer.Exit(result.summary["status"] != "flown")
+
+
+def main() -> None:
+    """Exit with 0 if the job was done, 2 for bad input, and 1 for anything else."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"sunward: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

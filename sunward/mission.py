@@ -1,0 +1,67 @@
+"""The mission: every setting of a run."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from gnc_control.settings import ControlSettings
+from gnc_core.camera import CameraSettings
+from gnc_core.chaser import ChaserSettings
+from gnc_core.ephemeris import EnvironmentSettings
+from gnc_core.orbit import OrbitSettings
+from gnc_core.settings import Settings
+from gnc_core.target_motion import TargetMotionSettings
+from gnc_planning.settings import PlanningSettings
+from inspection_metric.settings import MetricSettings
+from inspection_scene.limits import LimitSettings
+from inspection_scene.pois import PoiSettings
+from inspection_scene.render_settings import RenderSettings
+from inspection_scene.target import TargetSettings
+from orbit_sim.start import StartSettings
+
+
+class RecordSettings(Settings):
+    """What goes into the run folder besides the tables and the frames."""
+
+    bag: bool = True
+    """Write a rosbag2."""
+    report: bool = True
+    """Write report.html."""
+
+
+class Mission(Settings):
+    """The top level of a mission file."""
+
+    format: Literal[1] = 1
+    """The version of this file's layout."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Draws the POIs, the start on the orbit, the chaser's first orbit and all noise."""
+    duration_orbits: float = Field(2.0, ge=0.001, le=50)
+    """The longest that the mission may last."""
+    metric: str = "vae"
+    """What judges a frame: `vae`, `shadow`, `illumination`, `geometric`, or one you installed."""
+    forecast: str | None = None
+    """The metric whose forecast the planner uses. Default: the same one."""
+    planner: str = "greedy"
+    """What chooses the path: `greedy`, or one you installed."""
+    target: TargetSettings = TargetSettings()
+    target_motion: TargetMotionSettings = TargetMotionSettings()
+    pois: PoiSettings = PoiSettings()
+    limits: LimitSettings = LimitSettings()
+    orbit: OrbitSettings = OrbitSettings()
+    environment: EnvironmentSettings = EnvironmentSettings()
+    chaser: ChaserSettings = ChaserSettings()
+    start: StartSettings = StartSettings()
+    camera: CameraSettings = CameraSettings()
+    render: RenderSettings = RenderSettings()
+    metrics: MetricSettings = MetricSettings()
+    planning: PlanningSettings = PlanningSettings()
+    control: ControlSettings = ControlSettings()
+    record: RecordSettings = RecordSettings()
+
+    @model_validator(mode="after")
+    def _camera_on_chaser(self) -> "Mission":
+        if np.linalg.norm(self.camera.position_m) > self.chaser.radius_m:
+            raise ValueError("camera.position_m must be within chaser.radius_m of the centre")
+        return self

@@ -1,0 +1,107 @@
+"""Reading and writing mission files."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from gnc_core.errors import InputError
+from sunward.mission import Mission
+from sunward.validation import validate
+
+SHIPPED = Path(__file__).parent / "data" / "missions"
+_MAX_BYTES = 1_000_000
+
+
+def load_mission(
+    source: str | Path = "leo", overrides: Mapping[str, object] | None = None
+) -> Mission:
+    """Return the mission in a YAML file, or the shipped one of that name.
+
+    Overrides are keyed like "camera.blur_px". Paths in the file are relative to the file, and
+    paths in overrides to the working directory.
+    """
+    path = find_yaml(source, SHIPPED, "mission")
+    tree = read_yaml(path)
+    _anchor_paths(tree, path.parent)
+    for key, value in (overrides or {}).items():
+        *sections, name = key.split(".")
+        branch = tree
+        for section in sections:
+            if not isinstance(branch.get(section), dict):
+                branch[section] = {}
+            branch = branch[section]
+        branch[name] = value
+    _anchor_paths(tree, Path.cwd())
+    return validate(Mission, tree)
+
+
+def save_mission(mission: Mission, path: Path) -> None:
+    """Write every setting, so that loading the file gives the same mission."""
+    writer = YAML(typ="safe", pure=True)
+    writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    writer.default_flow_style = False
+    writer.representer.add_representer(list, _represent_list)
+    writer.dump(mission.model_dump(mode="json"), path)
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, object]:
+    """Return overrides from KEY=VALUE strings, each value read as YAML."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"Write {assignment!r} as KEY=VALUE, such as camera.blur_px=2.")
+        overrides[key.strip()] = _parse(text, f"The value of {key!r}")
+    return overrides
+
+
+def find_yaml(source: str | Path, shipped: Path, kind: str) -> Path:
+    """Return the file that a user means: their own, or else the shipped one of that name."""
+    names = sorted(path.stem for path in shipped.glob("*.yaml"))
+    path = Path(source).expanduser()
+    if path.is_file():
+        return path.absolute()
+    if source in names:
+        return shipped / f"{source}.yaml"
+    raise InputError(
+        f"There is no {kind} file '{source}'. Give a YAML file, or one of: {', '.join(names)}."
+    )
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Return the settings in a file."""
+    if path.stat().st_size > _MAX_BYTES:
+        raise InputError(
+            f"'{path}' is over 1 MB, so it is not a settings file. A model goes after --target."
+        )
+    tree = _parse(path, f"'{path}'")
+    if not isinstance(tree, dict | None):
+        raise InputError(f"'{path}' must hold 'key: value' lines, with a space after each colon.")
+    return tree or {}
+
+
+def _parse(source: str | Path, subject: str) -> Any:
+    try:
+        return YAML(typ="safe", pure=True).load(source)
+    except (YAMLError, OSError, ValueError) as error:
+        cause = re.sub(r"\s+", " ", str(error).split("To suppress")[0]).strip()
+        raise InputError(
+            f"{subject} is not valid YAML: {cause}. Save it as UTF-8, indent with spaces, give "
+            "each key once, and put Windows paths in single quotes."
+        ) from error
+
+
+def _anchor_paths(tree: dict[str, Any], folder: Path) -> None:
+    """Make every path setting absolute, taking either kind of slash as a separator."""
+    for section, field in Mission.model_fields.items():
+        branch = tree.get(section)
+        for name, setting in getattr(field.annotation, "model_fields", {}).items():
+            if setting.annotation == Path | None and isinstance(branch, dict) and branch.get(name):
+                branch[name] = folder / Path(str(branch[name]).replace("\\", "/")).expanduser()
+
+
+def _represent_list(representer: Any, items: list[object]) -> Any:
+    return representer.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=True)

@@ -1,0 +1,41 @@
+"""From a mission to a run folder."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sunward.assembly import Assembly
+from sunward.console import print_target, progress_bar
+from sunward.loop import fly
+from sunward.mission import Mission
+from sunward.recorder import Recorder, provenance
+from sunward.run_folder import Run, check_unused, create_run_folder
+
+
+def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Assembly, Path]:
+    """Do all that can refuse a mission, and only then create its run folder."""
+    check_unused(out)
+    assembly = Assembly(mission).resolve()
+    if verbose:
+        print_target(assembly)
+    assembly.metric(mission.metric)
+    assembly.metric(mission.forecast or mission.metric)
+    return assembly, create_run_folder(assembly.mission, out)
+
+
+def run(mission: Mission, out: str | Path | None = None, verbose: bool = False) -> Run:
+    """Fly a mission in this process, into a new folder: `out`, or one under ./runs."""
+    assembly, folder = prepare(mission, None if out is None else Path(out), verbose)
+    recorder, ending = Recorder(assembly, folder, provenance(assembly)), ""
+    try:
+        with progress_bar(verbose) as bar:
+            task = bar.add_task("Flying", total=assembly.ephemeris.duration_s)
+            for step in fly(assembly):
+                recorder.step(step.truth, step.observations)
+                ending = step.plan.ending
+                if step.observations is not None:
+                    done = f"Flying: {np.isfinite(recorder.inspected_s).sum()} POIs inspected"
+                    bar.update(task, completed=step.plan.t_s, description=done)
+    finally:
+        recorder.save(ending)
+    return Run(folder)
