@@ -9,7 +9,8 @@ import numpy as np
 from inspection_scene.clean import face_cross, without_unused_vertices
 from inspection_scene.model import Material
 from inspection_scene.patterns import first_matches
-from inspection_scene.source import Mesh, linear_from_srgb, texels
+from inspection_scene.sensor import linear_from_srgb
+from inspection_scene.source import Mesh, texels
 
 MAX_CLASSES = 12
 MIN_AREA_SHARE = 0.002
@@ -46,7 +47,7 @@ class _Look:
 
 
 def classify(meshes: list[Mesh], overrides: dict[str, str]) -> list[tuple[Mesh, str]]:
-    """Return each mesh with its class. Where all would share one, flat faces are split off."""
+    """Return each mesh with its class. A nameless model of one class has its planes split off."""
     looks = [_look(mesh) for mesh in meshes]
     named = [_by_keyword(mesh.path.rpartition("/")[2], mesh.material.name) for mesh in meshes]
     sheets = _sheets(meshes, looks, named)
@@ -65,7 +66,7 @@ def classify(meshes: list[Mesh], overrides: dict[str, str]) -> list[tuple[Mesh, 
     names = [(mesh.path, mesh.material.name) for mesh in meshes]
     chosen = first_matches(list(overrides), names, "target.classes")
     classes = [overrides[key] if key else name for key, name in zip(chosen, classes, strict=True)]
-    if len(set(classes)) == 1 and not overrides:
+    if len(set(classes)) == 1 and not overrides and not any(named):
         return _split_panels(meshes, classes[0], sum(area.values()))
     return list(zip(meshes, classes, strict=True))
 
@@ -89,7 +90,7 @@ def _look(mesh: Mesh) -> _Look:
         rng = np.random.default_rng(0)
         faces = mesh.faces[rng.choice(len(weight), 200, p=weight / weight.sum())]
         uv = np.einsum("ij,ijk->ik", rng.dirichlet(np.ones(3), 200), mesh.uv[faces])
-        color *= linear_from_srgb(texels(mesh.material.color_texture, uv)[:, :3] / 255).mean(axis=0)
+        color *= linear_from_srgb(texels(mesh.material.color_texture, uv)[:, :3]).mean(axis=0)
     return _Look(weight.sum() / 2, flatness, color)
 
 

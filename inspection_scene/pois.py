@@ -34,10 +34,11 @@ class PoiSettings(Settings):
 
 def make_pois(model: TargetModel, caster: "RayCaster", settings: PoiSettings, seed: int) -> Pois:
     """Return POIs on outward surfaces. The same seed gives the same ones."""
-    from inspection_scene.poi_sampling import sample_pois
+    if settings.file is None:
+        from inspection_scene.poi_sampling import sample_pois
+
+        return sample_pois(model, caster, settings.count, settings.parts, seed)
     from inspection_scene.poi_snapping import snap_pois
     from inspection_scene.poi_table import read_poi_table
 
-    if settings.file is not None:
-        return snap_pois(model, caster, read_poi_table(settings.file))
-    return sample_pois(model, caster, settings.count, settings.parts, seed)
+    return snap_pois(model, caster, read_poi_table(settings.file))

@@ -9,7 +9,8 @@ from trimesh.exchange.ply import load_ply
 from trimesh.exchange.stl import load_stl
 
 from inspection_scene.polygons import triangulate
-from inspection_scene.source import NO_MATERIAL, Mesh, Source, linear_from_srgb, make_material
+from inspection_scene.sensor import linear_from_srgb
+from inspection_scene.source import NO_MATERIAL, Mesh, Source, make_material
 
 
 def read_mesh(file: Path) -> Source:
@@ -63,12 +64,12 @@ def _read_ply(source: Source, content: bytes) -> None:
 
 
 def _by_color(name: str, vertices: np.ndarray, faces: np.ndarray, colors: np.ndarray) -> list[Mesh]:
-    """Group faces by their sRGB colour, at four levels a channel, with a material for each group."""
-    srgb = colors[:, :3] / (255 if colors.max() > 1 else 1)
-    group = np.minimum(4 * srgb, 3).astype(int) @ [16, 4, 1]
+    """Group faces by sRGB colour, at four levels a channel, with a material for each."""
+    srgb = (colors[:, :3] * (255 if colors.dtype.kind == "f" else 1)).astype(np.uint8)
+    group = (srgb // 64) @ [16, 4, 1]
     meshes = []
     for index in np.unique(group):
-        color = linear_from_srgb(srgb[group == index].mean(axis=0))
+        color = linear_from_srgb(srgb[group == index]).mean(axis=0)
         material = make_material(f"color{index}", color, 0.0, 0.6, 1.0)
         meshes.append(Mesh(name, material, vertices, faces[group == index]))
     return meshes

@@ -97,11 +97,6 @@ class Source:
         return np.dstack([band.resize(size, Image.Resampling.BOX) for band in rgba.split()])
 
 
-def linear_from_srgb(srgb: np.ndarray) -> np.ndarray:
-    """Undo the sRGB curve, for values from 0 to 1."""
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
-
-
 def make_material(
     name: str,
     base_color: np.ndarray,

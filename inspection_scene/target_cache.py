@@ -16,7 +16,7 @@ import numpy as np
 from gnc_core.cache import cache_folder
 from inspection_scene.model import Material, Part, TargetModel
 
-_CODE = ("classes", "clean", "model", "patterns", "polygons", "prepare", "read_*", "source")
+_CODE = "classes clean model patterns polygons prepare read_* sensor source target*"
 _LIBRARIES = ("DracoPy", "numpy", "pillow", "trimesh", "usd-core")
 
 
@@ -37,7 +37,7 @@ def cached_model(
                 return _unpack(header, stored["data"])
     except (OSError, ValueError, KeyError, EOFError, BadZipFile):
         pass
-    code = [path for name in (*_CODE, "target*") for path in package.glob(f"{name}.py")]
+    code = [path for name in _CODE.split() for path in package.glob(f"{name}.py")]
     inputs = _hashes([*code, file])
     model, side_files = make()
     header, data = _pack(model)
