@@ -86,7 +86,7 @@ def _reference(
     knots_s: np.ndarray, q: np.ndarray, omega: np.ndarray, t_s: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return a slew's attitude, rate and acceleration at one time."""
-    k = np.searchsorted(knots_s, t_s, side="right") - 1
+    k = int(np.searchsorted(knots_s, t_s, side="right")) - 1
     if k < 0 or k == len(knots_s) - 1:
         return q[max(k, 0)].copy(), np.zeros(3), np.zeros(3)
     alpha, dt_s = (omega[k + 1] - omega[k]) / (knots_s[k + 1] - knots_s[k]), t_s - knots_s[k]

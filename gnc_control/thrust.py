@@ -72,7 +72,7 @@ class ThrustController:
             except SolveError:  # Fly the checked plan alone, and solve again at the next step.
                 self._correction_mps2 = np.zeros(3)
         return _body_force_n(
-            path.accel_hill_mps2[max(path.t_s.searchsorted(state.t_s, "right") - 1, 0)],
+            path.accel_at(state.t_s),
             self._correction_mps2 - self._motion.disturbance_hill_mps2(state.t_s + dt_s / 2),
             state.q_hill_chaser_xyzw,
             state.omega_chaser_radps,

@@ -65,6 +65,10 @@ class Path:
         """Return the coast through one state."""
         return cls(stamp_s, np.array([t_s]), state_hill[None], np.zeros((1, 3)))
 
+    def accel_at(self, t_s: float) -> np.ndarray:
+        """Return the acceleration that holds from t_s, in Hill axes."""
+        return self.accel_hill_mps2[int(self.t_s.searchsorted(t_s, "right")) - 1]
+
 
 @dataclass(frozen=True, eq=False)
 class Shot:

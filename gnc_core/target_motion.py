@@ -19,7 +19,7 @@ class TargetMotionSettings(Settings):
 
     mode: Literal["hill", "inertial", "sun", "tumble"] = "hill"
     """Fixed in the Hill frame, fixed in inertial space, Sun-pointing, or tumbling freely."""
-    rpy_deg: Vector3 = (25.0, 50.0, 30.0)
+    rpy_deg: Vector3 = (45.0, 15.0, -30.0)
     """Roll, pitch and yaw of the target from the Hill frame, at the start. For `sun` they are
     from a frame whose x axis points at the Sun and whose z axis is toward the orbit normal."""
     rate_degps: Vector3 | None = None

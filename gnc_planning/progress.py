@@ -62,7 +62,7 @@ class Progress:
 
     def hopeful(self, t_s: float) -> np.ndarray:
         """Return the ids of the wanted POIs that some later view could still inspect."""
-        best = self._hope[max(np.searchsorted(self._hope_s, t_s) - 1, 0)] * self.trust
+        best = self._hope[max(int(self._hope_s.searchsorted(t_s)) - 1, 0)] * self.trust
         return np.flatnonzero(~self.inspected & (best >= self._context.settings.min_nu))
 
 

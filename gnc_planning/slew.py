@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
+from scipy.interpolate import BSpline
 from scipy.spatial.transform import Rotation
 
 from gnc_core.chaser import ChaserSettings
@@ -16,7 +17,7 @@ from gnc_core.qp import QuadraticProgram
 
 _Angle = TypeVar("_Angle", float, np.ndarray)
 _SETTLE_STEPS = 1
-_MAX_NODES = 120
+_MAX_NODES = 48
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class SlewLimits:
             2 * self.accel_radps2 / self.jerk_radps3, np.cbrt(32 * angle_rad / self.jerk_radps3)
         )
         turn_s = angle_rad / peak_radps + peak_radps / self.accel_radps2 + ramp_s
-        return self.clock.ceil(1.02 * turn_s + (2 + _SETTLE_STEPS) * self.clock.step_s)
+        return self.clock.ceil(1.05 * turn_s + (3 + _SETTLE_STEPS) * self.clock.step_s)
 
 
 class SlewPlanner:
@@ -72,21 +73,16 @@ class SlewPlanner:
         angle_rad = float(np.linalg.norm(turn_rad)) + 1e-9
         start_s = max(t_s, shot.t_s - limits.duration_s(angle_rad))
         steps = round((shot.t_s - start_s) / clock.step_s) - _SETTLE_STEPS
-        if steps < 2:
+        if steps < 3:
             raise SolveError("The shot leaves no time to slew.")
         nodes, span_s = min(steps, _MAX_NODES), steps * clock.step_s
         # With the angle and the span as units, only the bounds change from one slew to the next.
-        bounds = np.repeat(
-            [
-                limits.rate_radps * span_s,
-                limits.accel_radps2 * span_s**2,
-                limits.jerk_radps3 * span_s**3,
-            ],
-            [nodes - 1, nodes, nodes + 1],
-        )
-        upper = np.r_[1, np.minimum(bounds / angle_rad, 1e4)]
-        rate = self._program(nodes).solve(np.zeros(nodes - 1), np.r_[1, -upper[1:]], upper)
-        rate = np.interp(np.linspace(0, nodes, steps + 1), np.arange(nodes + 1), np.r_[0, rate, 0])
+        bounds = np.array([limits.rate_radps, limits.accel_radps2, limits.jerk_radps3])
+        bounds *= span_s ** np.arange(1, 4) / angle_rad
+        upper = np.r_[1, np.minimum(bounds, 1e4).repeat([nodes - 2, nodes - 1, nodes])]
+        weights = self._program(nodes).solve(np.zeros(nodes - 2), np.r_[1, -upper[1:]], upper)
+        spline = BSpline(np.arange(-2, nodes + 3), np.r_[0, 0, weights, 0, 0], 2)
+        rate = spline(np.linspace(0, nodes, steps + 1))
         share = np.r_[0, np.cumsum(rate[1:] + rate[:-1]) / (2 * steps)]
         return Slew(
             shot.stamp_s,
@@ -97,16 +93,16 @@ class SlewPlanner:
 
 
 def _program(nodes: int) -> QuadraticProgram:
-    """Minimise the sum of squared torques over the rates at the inner nodes.
+    """Minimise the sum of squared torques, the rate being a quadratic B-spline from rest to rest.
 
-    The rows bound the whole angle, the rates, the torques, and the torques' changes from and back
-    to zero.
+    The rows give the whole angle, then the coefficients of the rate, the torque and the torque's
+    rate. A spline stays within its coefficients, so the limits hold between the nodes too.
     """
 
     def differences(count: int) -> sparse.spmatrix:
         return nodes * (sparse.eye(count + 1, count) - sparse.eye(count + 1, count, -1))
 
-    torque = differences(nodes - 1)
-    angle = sparse.csr_matrix(np.full((1, nodes - 1), 1 / nodes))
-    rows = sparse.vstack([angle, sparse.eye(nodes - 1), torque, differences(nodes) @ torque])
+    torque = differences(nodes - 2)
+    angle = sparse.csr_matrix(np.full((1, nodes - 2), 1 / nodes))
+    rows = sparse.vstack([angle, sparse.eye(nodes - 2), torque, differences(nodes - 1) @ torque])
     return QuadraticProgram(torque.T @ torque / nodes, rows)

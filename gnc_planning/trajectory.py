@@ -81,7 +81,7 @@ class TrajectoryPlanner:
         """Take one control step while busy. While idle, triple the step up to the next event."""
         clock, knot = self._clock, path.t_s.searchsorted(t_s, "right")
         soonest_s = clock.nearest(t_s + clock.step_s)
-        if slew.t_s[0] <= t_s < self._capture_s or path.accel_hill_mps2[knot - 1].any():
+        if slew.t_s[0] <= t_s < self._capture_s or path.accel_at(t_s).any():
             self._busy_s = soonest_s
         if t_s < self._busy_s or wake_s <= soonest_s:
             return soonest_s
