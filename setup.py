@@ -11,7 +11,7 @@ setup(
     packages=find_packages(exclude=["test*", "benchmarks*", "examples*"]),
     package_data={"": ["data/*", "data/*/*", "templates/*"]},
     install_requires=[
-        "DracoPy>=1.4",
+        "DracoPy>=2",
         "embreex>=2.17",
         "jinja2>=3.1",
         "mitsuba>=3.7",

@@ -30,8 +30,14 @@ def face_cross(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return np.cross(vertices[faces[:, 1]] - first, vertices[faces[:, 2]] - first)
 
 
-def without_idle_triangles(meshes: list[Mesh], size: float) -> list[Mesh]:
-    """Drop triangles of no area, and repeats of a triangle in either winding.
+def without_degenerate_triangles(meshes: list[Mesh], min_area: float = 0.0) -> list[Mesh]:
+    """Drop triangles whose area is no more than the least."""
+    twice_areas = (np.linalg.norm(face_cross(m.vertices, m.faces), axis=1) for m in meshes)
+    return _keep(meshes, [twice_area > 2 * min_area for twice_area in twice_areas])
+
+
+def without_repeated_triangles(meshes: list[Mesh]) -> list[Mesh]:
+    """Drop repeats of a triangle, in either winding.
 
     Coordinates are float32. Of several repeats, the first of the most opaque stays.
     """
@@ -40,13 +46,15 @@ def without_idle_triangles(meshes: list[Mesh], size: float) -> list[Mesh]:
     is_first = np.zeros(sum(map(len, keys)), bool)
     is_first[np.unique(np.concatenate(keys), return_index=True)[1]] = True
     masks = dict(zip(order, np.split(is_first, np.cumsum([len(k) for k in keys])), strict=False))
-    kept = []
-    for i, mesh in enumerate(meshes):
-        area = np.linalg.norm(face_cross(mesh.vertices, mesh.faces), axis=1) / 2
-        faces = mesh.faces[masks[i] & (area > 1e-14 * size**2)]
-        if len(faces):
-            kept.append(without_unused_vertices(replace(mesh, faces=faces)))
-    return kept
+    return _keep(meshes, [masks[i] for i in range(len(meshes))])
+
+
+def _keep(meshes: list[Mesh], masks: list[np.ndarray]) -> list[Mesh]:
+    return [
+        without_unused_vertices(replace(mesh, faces=mesh.faces[mask]))
+        for mesh, mask in zip(meshes, masks, strict=True)
+        if mask.any()
+    ]
 
 
 def _triangle_keys(mesh: Mesh) -> np.ndarray:

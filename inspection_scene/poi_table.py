@@ -77,9 +77,14 @@ def read_poi_table(file: Path) -> PoiTable:
         tuple(line for line, _ in rows),
         values[:, :3],
         values[:, 3:],
-        tuple(record.get(name_key, "") for record in records),
+        tuple(_one_line(record.get(name_key, "")) for record in records),
         frozenset(unit for key, unit in zip(keys, units, strict=True) if unit and key in _POSITION),
     )
+
+
+def _one_line(name: str) -> str:
+    """Return a name without line breaks, odd spaces or control codes."""
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", name).strip()
 
 
 def _heading(text: str) -> tuple[str, str | None]:

@@ -10,7 +10,12 @@ import numpy as np
 
 from gnc_core.errors import InputError
 from inspection_scene.classes import classify
-from inspection_scene.clean import enclosing_centre, without_idle_triangles, without_unused_vertices
+from inspection_scene.clean import (
+    enclosing_centre,
+    without_degenerate_triangles,
+    without_repeated_triangles,
+    without_unused_vertices,
+)
 from inspection_scene.model import Part, TargetModel
 from inspection_scene.source import Mesh, Source
 from inspection_scene.target import MAX_SIZE_M, METRES_PER_UNIT, MIN_SIZE_M, TargetSettings
@@ -35,11 +40,13 @@ def prepare(file: Path, settings: TargetSettings) -> tuple[TargetModel, set[Path
     collapsed = InputError(
         f"The geometry of {file} has collapsed: no triangle has any area. Export it again."
     )
+    # Before measuring, or a stray triangle of no area would set the size.
+    source.meshes = without_degenerate_triangles(source.meshes)
+    if not source.meshes:
+        raise collapsed
     points = np.concatenate([mesh.vertices for mesh in source.meshes])
     low, high = points.min(axis=0), points.max(axis=0)
     extent = float((high - low).max())
-    if extent == 0:
-        raise collapsed
     scale = _metres_per_unit(source, extent, settings)
     centre = (low + high) / 2
     centre += extent * enclosing_centre(((points - centre) / extent).astype(np.float32))
@@ -54,10 +61,12 @@ def prepare(file: Path, settings: TargetSettings) -> tuple[TargetModel, set[Path
             vertices=((mesh.vertices - centre) @ (scale * rotation.T)).astype(np.float32),
             normals=None if mesh.normals is None else mesh.normals @ rotation.T,
         )
-    meshes = without_idle_triangles(source.meshes, scale * extent)
-    if not meshes:
+    # Again, for those that rounding to float32 has flattened.
+    source.meshes = without_degenerate_triangles(source.meshes, 1e-14 * (scale * extent) ** 2)
+    if not source.meshes:
         raise collapsed
-    parts = tuple(_part(*classed) for classed in classify(meshes, settings.classes))
+    source.meshes = without_repeated_triangles(source.meshes)
+    parts = tuple(_part(*classed) for classed in classify(source.meshes, settings.classes))
     name = file.stem if settings.file else "gateway"
     notes = tuple(dict.fromkeys(source.notes))
     return TargetModel(name, parts, _digest(parts), notes, T_target_file), source.side_files

@@ -118,9 +118,7 @@ class _Gltf:
             index = self._accessor(primitive["indices"]) if indexed else np.arange(len(vertices))
             faces = _triangles(index.ravel().astype(np.int64), primitive.get("mode", _TRIANGLES))
 
-        material, texture_info = NO_MATERIAL, {}
-        if "material" in primitive:
-            material, texture_info = self._material(primitive["material"])
+        material, texture_info = self._material(primitive.get("material"))
         change = texture_info.get("extensions", {}).get("KHR_texture_transform", {})
         uv = attribute(f"TEXCOORD_{change.get('texCoord', texture_info.get('texCoord', 0))}")
         if uv is not None and change:
@@ -184,8 +182,10 @@ class _Gltf:
         choices = [extensions.get("EXT_texture_webp", {}), texture, *extensions.values()]
         return next((self._image(c["source"]) for c in choices if "source" in c), None)
 
-    def _read_material(self, index: int) -> tuple[Material, Json]:
+    def _read_material(self, index: int | None) -> tuple[Material, Json]:
         """Return a material, and the texture reference that says how its UVs are made."""
+        if index is None:
+            return NO_MATERIAL, {}
         material = self.doc["materials"][index]
         pbr, extensions = material.get("pbrMetallicRoughness", {}), material.get("extensions", {})
         if not pbr and (old := extensions.get("KHR_materials_pbrSpecularGlossiness")):

@@ -12,7 +12,7 @@ from pxr import Ar, Usd, UsdGeom, UsdShade
 from inspection_scene.model import Material
 from inspection_scene.source import NO_MATERIAL, Source, make_material
 
-_CHANNELS = {"r": 0, "g": 1, "b": 2, "a": 3, "rgb": slice(3), "rgba": slice(3)}
+_CHANNELS: dict[str, Any] = {"r": 0, "g": 1, "b": 2, "a": 3, "rgb": slice(3), "rgba": slice(3)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,5 +133,8 @@ def _stack(bands: list[np.ndarray | None]) -> np.ndarray | None:
     height, width = max((band.shape[:2] for band in given), key=np.prod)
     white = np.full((height, width), 255, np.uint8)
     return np.dstack(
-        [white if band is None else Image.fromarray(band).resize((width, height)) for band in bands]
+        [
+            white if b is None else np.asarray(Image.fromarray(b).resize((width, height)))
+            for b in bands
+        ]
     )

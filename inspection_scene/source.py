@@ -94,7 +94,7 @@ class Source:
             return None
         size = (min(rgba.width, MAX_TEXTURE_PX), min(rgba.height, MAX_TEXTURE_PX))
         # Band by band, or the colour under zero alpha is lost even where alpha is not used.
-        return np.dstack([band.resize(size, Image.Resampling.BOX) for band in rgba.split()])
+        return np.dstack([np.asarray(b.resize(size, Image.Resampling.BOX)) for b in rgba.split()])
 
 
 def make_material(

@@ -1,5 +1,6 @@
 """Load the spacecraft to inspect, from a user's file or the built-in Gateway."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,6 +12,7 @@ from inspection_scene.model import TargetModel
 from inspection_scene.target_cache import cached_model
 
 MIN_SIZE_M, MAX_SIZE_M = 0.05, 2000.0
+MAX_FILE_BYTES = 2 * 10**9
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 ClassName = Annotated[str, StringConstraints(min_length=1, max_length=60)]
 
@@ -39,8 +41,10 @@ def load_target(settings: TargetSettings) -> TargetModel:
         file = gateway_stage_path()
     else:
         file = settings.file
-    if not file.is_file():
-        raise InputError(f"There is no model file {file}. Check target.file (--target).")
+    if not (file.is_file() and os.access(file, os.R_OK)):
+        raise InputError(f"There is no model file to read at {file}. Check target.file (--target).")
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{file} is over 2 GB, the limit. Decimate it or shrink its textures.")
 
     def make() -> tuple[TargetModel, set[Path]]:
         from inspection_scene.prepare import prepare

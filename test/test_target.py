@@ -78,6 +78,11 @@ def test_repeated_and_degenerate_triangles_go(tmp_path):
     assert [len(part.faces) for part in model.parts] == [2]
 
 
+def test_a_stray_degenerate_triangle_does_not_set_the_size(tmp_path):
+    stray = {"vertices": [[900, 0, 0], [901, 0, 0]], "faces": [[0, 1, 1]]}
+    assert_allclose(load(write_glb(tmp_path / "m.glb", [box(), stray]), size_m=3).extents_m, 3)
+
+
 def test_strips_and_fans_and_lines(tmp_path):
     strip = square() | {"faces": [0, 1, 3, 2], "mode": 5}
     fan = square() | {"faces": [0, 1, 2, 3], "mode": 6}
