@@ -1,8 +1,12 @@
-"""Settings of the metrics."""
+"""Settings of the metrics and of their training."""
 
-from pydantic import Field
+from pathlib import Path
+
+from pydantic import Field, model_validator
 
 from gnc_core.settings import Settings
+
+MAX_PATCHES = 500_000
 
 
 class MetricSettings(Settings):
@@ -18,3 +22,31 @@ class MetricSettings(Settings):
     """Blinn-Phong exponent."""
     band: tuple[float, float] = (0.2, 0.83)
     """The Blinn-Phong intensities that count as well lit."""
+    weights: Path | None = None
+    """A file from `sunward train`, for `vae`. Default: the shipped one for the built-in target;
+    for another, one that is trained on first use and cached."""
+    min_brightness: float = Field(0.05, ge=0, le=1)
+    """`vae` gives zero to a POI that is darker than this. The paper has no such floor."""
+
+
+class TrainingSettings(Settings):
+    """How much is rendered and learned when `vae` is trained."""
+
+    orbits: int = Field(60, ge=5, le=1000)
+    """Passive orbits to render along. Every fifth is kept for validation."""
+    frames: int = Field(24, ge=2, le=1000)
+    """Frames on each orbit."""
+    patches: int = Field(40, ge=4, le=500)
+    """The most patches cut from one frame. Each takes 12 kB of memory."""
+    epochs: int = Field(10, ge=1, le=1000)
+    """Passes over the training patches."""
+    beta: float = Field(0.05, gt=0, le=100)
+    """Weight of the KL term in Eq. 15. A lower one raises every score."""
+    class_weight: float = Field(50.0, gt=0, le=1e4)
+    """Weight of the classification term in Eq. 15."""
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> "TrainingSettings":
+        if self.orbits * self.frames * self.patches > MAX_PATCHES:
+            raise ValueError(f"orbits x frames x patches must be at most {MAX_PATCHES}; lower one")
+        return self

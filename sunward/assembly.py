@@ -30,6 +30,7 @@ from orbit_sim.imager import Imager
 from orbit_sim.simulator import Simulator
 from orbit_sim.vehicle import Vehicle
 from sunward.mission import Mission
+from sunward.trained import vae_weights
 
 _REFERENCE_FOV_DEG = 20.0
 
@@ -126,7 +127,10 @@ class Assembly:
     def metric(self, name: str) -> Metric:
         """Return the metric of that name, built once."""
         if name not in self._metrics:
-            self._metrics[name] = load_plugin("metric", name)(self.scene, self.mission.metrics)
+            settings = self.mission.metrics
+            if name == "vae":
+                settings = settings.with_defaults(weights=vae_weights(self.mission, self.model))
+            self._metrics[name] = load_plugin("metric", name)(self.scene, settings)
         return self._metrics[name]
 
     def simulator(self) -> Simulator:

@@ -70,6 +70,26 @@ def run(
     raise typer.Exit(result.summary["status"] != "flown")
 
 
+@app.command()
+def train(
+    mission: Source = "leo",
+    target: Target = None,
+    size: Size = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Draws the orbits and the first weights.")
+    ] = None,
+    sets: Assignments = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The weights file. Default: in the cache.")
+    ] = None,
+) -> None:
+    """Render a data set of the target, and train the vae metric on it."""
+    settings = _mission(mission, target, size, sets, seed=seed)
+    from sunward import training
+
+    training.train(settings, out, verbose=True)
+
+
 def main() -> None:
     """Exit with 0 if the job was done, 2 for bad input, and 1 for anything else."""
     try:

@@ -13,7 +13,7 @@ from gnc_core.orbit import OrbitSettings
 from gnc_core.settings import Settings
 from gnc_core.target_motion import TargetMotionSettings
 from gnc_planning.settings import PlanningSettings
-from inspection_metric.settings import MetricSettings
+from inspection_metric.settings import MetricSettings, TrainingSettings
 from inspection_scene.limits import LimitSettings
 from inspection_scene.pois import PoiSettings
 from inspection_scene.render_settings import RenderSettings
@@ -56,6 +56,7 @@ class Mission(Settings):
     camera: CameraSettings = CameraSettings()
     render: RenderSettings = RenderSettings()
     metrics: MetricSettings = MetricSettings()
+    training: TrainingSettings = TrainingSettings()
     planning: PlanningSettings = PlanningSettings()
     control: ControlSettings = ControlSettings()
     record: RecordSettings = RecordSettings()

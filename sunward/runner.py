@@ -10,6 +10,7 @@ from sunward.loop import fly
 from sunward.mission import Mission
 from sunward.recorder import Recorder, provenance
 from sunward.run_folder import Run, check_unused, create_run_folder
+from sunward.training import ensure_trained
 
 
 def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Assembly, Path]:
@@ -18,6 +19,7 @@ def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Assembly
     assembly = Assembly(mission).resolve()
     if verbose:
         print_target(assembly)
+    ensure_trained(assembly, verbose)
     assembly.metric(mission.metric)
     assembly.metric(mission.forecast or mission.metric)
     return assembly, create_run_folder(assembly.mission, out)

@@ -1,0 +1,65 @@
+"""Fitting a torch network to patches, and exporting it to ONNX."""
+
+import io
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+_BATCH = 64
+_LEARNING_RATE = 3e-3
+
+
+def fit(
+    network: nn.Module,
+    loss: Callable[[Tensor, Tensor], Tensor],
+    patches: np.ndarray,
+    targets: np.ndarray,
+    rows: np.ndarray,
+    progress: Callable[[float], None],
+) -> None:
+    """Minimise loss(patches, targets) over the rows in order, on a CUDA device if there is one.
+
+    Each batch is flipped and transposed at random, as the camera may be at any roll.
+    """
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    network.to(device).train()
+    batches = np.array_split(rows, max(len(rows) // _BATCH, 1))
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    for step, batch in enumerate(batches):
+        done = (step + 0.5) / len(batches)
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(done / 0.05, (1 - done) / 0.6, 1)
+        x = torch.from_numpy(_turned(patches[batch], int(torch.randint(8, ())))).to(device)
+        optimiser.zero_grad()
+        loss(x, torch.from_numpy(targets[batch]).to(device)).backward()
+        optimiser.step()
+        progress(done)
+    network.cpu().eval()
+
+
+def _turned(patches: np.ndarray, symmetry: int) -> np.ndarray:
+    """Return the patches under one of a square's eight symmetries."""
+    places = np.arange(patches.shape[1] ** 2).reshape(patches.shape[1:3])
+    places = np.rot90(places.T if symmetry >= 4 else places, symmetry)
+    return patches.reshape(len(patches), -1, 3).take(places, axis=1)
+
+
+def export(network: nn.Module, outputs: list[str], **examples: np.ndarray) -> bytes:
+    """Return the ONNX graph of `forward`, for any number of rows of the named inputs."""
+    graph = io.BytesIO()
+    with warnings.catch_warnings():
+        # The exporter that torch prefers needs another package, and records source paths.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        torch.onnx.export(
+            network,
+            tuple(map(torch.from_numpy, examples.values())),
+            graph,  # type: ignore[arg-type]
+            input_names=list(examples),
+            output_names=outputs,
+            dynamic_axes={name: {0: "rows"} for name in [*examples, *outputs]},
+            opset_version=17,
+            dynamo=False,
+        )
+    return graph.getvalue()

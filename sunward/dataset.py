@@ -1,0 +1,148 @@
+"""Frames and labelled patches, rendered along passive orbits around a target."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from gnc_core.camera import brightness
+from gnc_core.chance import generator
+from gnc_core.ephemeris import Ephemeris
+from gnc_core.orbit import OrbitSettings
+from gnc_core.relative_motion import RelativeMotion
+from gnc_core.rotations import shortest_arc, unit
+from gnc_core.target_motion import TargetMotionSettings
+from gnc_core.views import Views
+from inspection_metric.patches import PATCH_PX, PatchSet, cut_patches
+from inspection_scene.pois import PoiSettings, make_pois
+from inspection_scene.scene import Scene
+from inspection_scene.sensor import develop
+from sunward.assembly import Assembly
+
+_ALTITUDES_M = (400e3, 400e3, 35786e3)
+"""Orbits take these in turn: with eclipse and strong earthshine, and with almost none."""
+_POIS = 3000
+_FIRST_POI_SEED = 2**32
+"""Above every mission's seed, so that no flight inspects a POI that was trained on."""
+_UNLIT_SHARE = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """One frame before it is developed, and the POIs chosen from it."""
+
+    validation: bool
+    scene: Scene
+    r_cam_target_m: np.ndarray
+    R_target_cam: np.ndarray
+    radiance: np.ndarray
+    views: Views
+    uv_px: np.ndarray
+
+
+def render_patches(assembly: Assembly, seed: int, progress: Callable[[float], None]) -> PatchSet:
+    """Return the data set that the mission's `training` section asks for."""
+    mission, rng = assembly.mission, generator(seed, "training noise")
+    frames = mission.training.orbits * mission.training.frames
+    patches = np.empty((frames * mission.training.patches, PATCH_PX, PATCH_PX, 3), np.uint8)
+    count, views, columns = 0, [], []
+    for index, shot in enumerate(shots(assembly, seed)):
+        image, rows = develop(shot.radiance, mission.camera, rng), len(shot.views)
+        patches[count : count + rows] = cut_patches(shot.scene, shot.views, image, shot.uv_px)
+        count += rows
+        views.append(shot.views)
+        columns.append((vote(shot), brightness(image, shot.uv_px), np.full(rows, shot.validation)))
+        progress(index / frames)
+    joined = Views(*(np.concatenate([getattr(v, f.name) for v in views]) for f in fields(Views)))
+    return PatchSet(patches[:count], joined, *map(np.concatenate, zip(*columns, strict=True)))
+
+
+def shots(assembly: Assembly, seed: int) -> Iterator[Shot]:
+    """Yield frames around each orbit. Every fifth orbit is for validation, with POIs of its own.
+
+    The target has a new tilt on each orbit, so the frames serve any orbit and attitude.
+    """
+    mission, model, caster = assembly.mission, assembly.model, assembly.scene.caster
+    scenes = []
+    for split in range(2):
+        pois = make_pois(
+            model, caster, PoiSettings(count=_POIS), _FIRST_POI_SEED + 2 * seed + split
+        )
+        scenes.append(Scene(model, caster, pois, mission.limits, assembly.camera))
+    motions: dict[float, RelativeMotion] = {}
+    for orbit in range(mission.training.orbits):
+        rng, validation = generator(seed, f"training orbit {orbit}"), orbit % 5 == 4
+        scene, altitude_m = scenes[validation], _ALTITUDES_M[orbit % len(_ALTITUDES_M)]
+        tilt = Rotation.from_quat(rng.normal(size=4)).as_euler("xyz", degrees=True)
+        ephemeris = Ephemeris(
+            OrbitSettings(altitude_m=altitude_m).resolved(0.0),
+            mission.environment,
+            TargetMotionSettings(rpy_deg=tuple(tilt)),
+            duration_orbits=0.0,
+        )
+        if altitude_m not in motions:
+            motions[altitude_m] = RelativeMotion(ephemeris)
+        t_s, r_hill_m = _passive_orbit(motions[altitude_m], scene, mission.training.frames, rng)
+        for t, r_m in zip(t_s, ephemeris.R_hill_target(t_s).inv().apply(r_hill_m), strict=True):
+            light = ephemeris.lighting(t)
+            sun, sun_fraction = light.sun_target[None], np.array([light.sun_fraction])
+            views = scene.views(r_m[None], sun, sun_fraction, np.arange(_POIS), exact=True)
+            if not len(views):
+                continue
+            R_target_cam = _aim(scene, views, rng)
+            uv_px = scene.project(r_m, R_target_cam)
+            views = views[scene.camera.pinhole.contains(uv_px[views.poi_id])]
+            views = views[_choose(scene, views, mission.training.patches, rng)]
+            noise = int(rng.integers(2**31))
+            radiance = assembly.imager.renderer.radiance(r_m, R_target_cam, light, noise)
+            yield Shot(validation, scene, r_m, R_target_cam, radiance, views, uv_px[views.poi_id])
+
+
+def vote(shot: Shot) -> np.ndarray:
+    """Return the class that most rays meet, of the 3x3 a pixel apart. The POI's own wins a tie."""
+    model, pinhole = shot.scene.model, shot.scene.camera.pinhole
+    uv_px = (shot.uv_px[:, None] + np.mgrid[-1:2, -1:2].reshape(2, 9).T).reshape(-1, 2)
+    rays_cam = unit(np.c_[(uv_px - pinhole.centre_px) / pinhole.focal_px, np.ones(len(uv_px))])
+    part_id = shot.scene.caster.first_hit(
+        shot.r_cam_target_m, rays_cam @ shot.R_target_cam.T
+    ).part_id
+    ballots = np.eye(len(model.classes))
+    votes = ballots[model.class_of_part[part_id]] * (part_id >= 0)[:, None]
+    totals = votes.reshape(-1, 9, len(ballots)).sum(axis=1) + ballots[shot.views.class_id] / 2
+    return totals.argmax(axis=1)
+
+
+def _passive_orbit(
+    motion: RelativeMotion, scene: Scene, frames: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return times over one period and positions, on an orbit outside the keep-out sphere."""
+    shape = rng.uniform(0, [1, 2 * np.pi, 2, 2 * np.pi]) + np.array([0.7, 0, 0, 0])
+    t_s = (np.arange(frames) + rng.random()) * motion.period_s / frames
+    r_m = motion.coast(t_s, motion.closed_orbits(0.0, shape[None])[0])[:, :3]
+    closest_m = rng.uniform(1.05, 1.3) * scene.keep_out_radius_m
+    return t_s, r_m * closest_m / np.linalg.norm(r_m, axis=1).min()
+
+
+def _sunlit(views: Views) -> np.ndarray:
+    return views.unshadowed & (views.sun_fraction > 0)
+
+
+def _rarity(scene: Scene, views: Views) -> np.ndarray:
+    """Return weights that give each class the same chance, however few POIs it has."""
+    return 1 / np.bincount(scene.pois.class_id)[views.class_id]
+
+
+def _aim(scene: Scene, views: Views, rng: np.random.Generator) -> np.ndarray:
+    """Return R_target_cam toward one POI, most likely a sunlit one, at any roll."""
+    weights = _rarity(scene, views) * np.where(_sunlit(views), 1, _UNLIT_SHARE)
+    boresight = -views.to_camera[rng.choice(len(views), p=weights / weights.sum())]
+    turn = Rotation.from_quat(shortest_arc(np.array([0.0, 0.0, 1.0]), boresight))
+    return (turn * Rotation.from_rotvec([0, 0, rng.uniform(0, 2 * np.pi)])).as_matrix()
+
+
+def _choose(scene: Scene, views: Views, most: int, rng: np.random.Generator) -> np.ndarray:
+    """Return rows that favour small classes. Few are unlit, as those teach little."""
+    order = np.argsort(rng.exponential(size=len(views)) / _rarity(scene, views))
+    sunlit, unlit = _sunlit(views)[order], int(np.ceil(_UNLIT_SHARE * most))
+    return np.r_[order[sunlit][: most - unlit], order[~sunlit][:unlit]]

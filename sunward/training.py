@@ -1,0 +1,75 @@
+"""Training `vae` for a target: on request, or before its first flight."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from gnc_core.errors import InputError
+from sunward.assembly import Assembly
+from sunward.console import OUT, print_target, progress_bar
+from sunward.dataset import render_patches
+from sunward.mission import Mission
+from sunward.trained import cached_weights, vae_weights
+
+
+def train(mission: Mission, out: Path | None = None, verbose: bool = False) -> Path:
+    """Train for a mission's target and camera. Return the file: `out`, or one in the cache."""
+    _require_torch()
+    if out is not None and (out.is_dir() or not out.parent.is_dir()):
+        raise InputError(f"Cannot write {out}. Give --out a file's name in a folder that exists.")
+    assembly = Assembly(mission).resolve()
+    if verbose:
+        print_target(assembly)
+    path = out or cached_weights(assembly.mission, assembly.model)
+    _train(assembly, mission.seed, path, verbose)
+    if verbose:
+        OUT.print(f"Weights    {path}")
+        if path != vae_weights(assembly.mission, assembly.model):
+            OUT.print("To fly with them, set metrics.weights to that file.")
+    return path
+
+
+def ensure_trained(assembly: Assembly, verbose: bool) -> None:
+    """Train into the cache if a resolved mission needs weights that are not there yet."""
+    mission = assembly.mission
+    if "vae" not in (mission.metric, mission.forecast):
+        return
+    path = cached_weights(mission, assembly.model)
+    if path == vae_weights(mission, assembly.model) and not path.exists():
+        _require_torch()
+        _train(assembly, 0, path, verbose)  # One seed, so that it is no matter which run is first.
+
+
+def _require_torch() -> None:
+    if not (find_spec("torch") and find_spec("onnx")):
+        raise InputError(
+            "The metric 'vae' must be trained for this target, which needs torch and onnx. "
+            'Install them with `pip install ".[train]"`, or fly with `--metric shadow`.'
+        )
+
+
+def _train(assembly: Assembly, seed: int, path: Path, verbose: bool) -> None:
+    from inspection_metric.vae_training import train_vae
+
+    if verbose:
+        OUT.print(f"Training   vae for {assembly.model.name}, once; this takes some minutes")
+    with progress_bar(verbose) as bar:
+        rendering, learning = (bar.add_task(name, total=1) for name in ("Rendering", "Learning"))
+        data = render_patches(assembly, seed, lambda done: bar.update(rendering, completed=done))
+        if not (data.validation & data.well_lit).any() or data.validation.all():
+            raise InputError(
+                f"Too few frames of {assembly.model.name} are well lit to train on. Check "
+                "'camera.exposure_ev', raise 'training.frames', or fly with `--metric shadow`."
+            )
+        figures = train_vae(
+            data,
+            assembly.scene,
+            assembly.mission.training,
+            seed,
+            path,
+            lambda done: bar.update(learning, completed=done),
+        )
+    if verbose:
+        OUT.print(
+            f"Trained    on {figures['patches']} patches; of the well-lit validation ones, "
+            f"{figures['accuracy']:.0%} are classed rightly and {figures['admitted']:.0%} pass"
+        )
