@@ -6,6 +6,7 @@ from gnc_core.camera import Pinhole
 from gnc_core.lighting import Lighting
 from inspection_scene.earth_map import load_earth_map
 from inspection_scene.model import TargetModel
+from inspection_scene.render_compose import compose
 from inspection_scene.render_settings import RenderSettings
 from inspection_scene.render_surfaces import SUN_IRRADIANCE, build_surfaces
 from inspection_scene.render_variant import choose_variant
@@ -19,6 +20,8 @@ class Renderer:
     def __init__(self, model: TargetModel, pinhole: Pinhole, settings: RenderSettings) -> None:
         self._sky = Sky(load_earth_map(settings.earth_texture) if settings.sky else None, pinhole)
         self._radius_m = model.radius_m
+        self._focal_px = pinhole.focal_px
+        self._bounced_samples = settings.bounced_samples
         self.variant = choose_variant(settings.variant)
         """The Mitsuba variant in use."""
 
@@ -42,9 +45,7 @@ class Renderer:
         frame = self._sky.backdrop(r_cam_target_m, R_target_cam, lighting)
         view = self.view(r_cam_target_m, R_target_cam, lighting, seed)
         if view.sun_irradiance > 0 or view.earthshine.radiance.any() or frame.any():
-            target = self._tracer.trace(view)
-            frame *= (1 - target[..., 3:]).clip(0)
-            frame += target[..., :3]
+            compose(frame, self._tracer.trace(view), self._bounced_samples, self._focal_px)
         return frame
 
     def view(

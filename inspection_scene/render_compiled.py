@@ -12,14 +12,14 @@ from inspection_scene.render_brdf import Brdf
 from inspection_scene.render_geometry import CLEARANCE, Geometry, Hit, build_geometry
 from inspection_scene.render_settings import RenderSettings
 from inspection_scene.render_surfaces import Surface
-from inspection_scene.render_view import View
+from inspection_scene.render_view import Layers, View
 from inspection_scene.sky import EARTHSHINE_SHAPE
 
-_PATHS_PER_LAUNCH = 2**21
-_MIN_INDIRECT_ROUGHNESS = 0.35
+_MIN_BOUNCED_ROUGHNESS = 0.35
 """Blurs the glints that light other surfaces, which keeps their energy and stops most fireflies."""
-_MAX_INDIRECT_RADIANCE = 2.0
+_MAX_BOUNCED_RADIANCE = 2.0
 """Caps what one bounce may add to a path, which stops the rest."""
+_PLANES = 14
 
 
 @dataclass
@@ -33,25 +33,38 @@ class _Launch:
     R_map_target: Any
     earthshine: Any
     seed: Any
-    first_pixel: Any
+
+
+@dataclass
+class _Point:
+    """Where a path meets the target."""
+
+    origin: Any
+    """Where its next rays start."""
+    flat: Any
+    """The face's own normal."""
+    frame: Any
+    """The shading axes."""
+    brdf: Brdf
 
 
 class CompiledTracer:
-    """Records its kernel on the first frame and replays it for the rest."""
+    """Records its kernel on the first frames and replays it for the rest."""
 
     def __init__(self, surfaces: list[Surface], pinhole: Pinhole, settings: RenderSettings) -> None:
         self._variant = mi.variant()
         self._geometry = build_geometry(surfaces)
-        self._pinhole = pinhole
-        self._pixels = pinhole.width_px * pinhole.height_px
-        self._pixels_per_launch = count = min(self._pixels, _PATHS_PER_LAUNCH // settings.samples)
+        self._order = mi.UInt32(_tile_order(pinhole))
+        self._shape = (_PLANES, pinhole.height_px, pinhole.width_px)
         self._replay = dr.freeze(
-            lambda geometry, launch: _pixels(geometry, launch, pinhole, settings, count),
+            lambda geometry, launch, order: _Paths(
+                geometry, launch, order, pinhole, settings
+            ).run(),
             auto_opaque=False,
         )
 
-    def trace(self, view: View) -> np.ndarray:
-        """Return the target's radiance and the share of each pixel it covers, as (H, W, 4)."""
+    def trace(self, view: View) -> Layers:
+        """Trace one frame."""
         mi.set_variant(self._variant)  # Another renderer in this process may have changed it.
         launch = _Launch(
             mi.Vector3f(view.r_cam.tolist()),
@@ -61,98 +74,156 @@ class CompiledTracer:
             mi.Matrix3f(view.earthshine.R_target_map.T.tolist()),
             mi.Float(view.earthshine.radiance.ravel()),
             mi.UInt32(view.seed),
-            None,
         )
-        runs = []
-        for first in range(0, self._pixels, self._pixels_per_launch):
-            launch.first_pixel = mi.UInt32(first)
-            dr.make_opaque(launch)
-            runs.append(np.stack([c.numpy() for c in self._replay(self._geometry, launch)], axis=1))
-        frame = np.concatenate(runs)[: self._pixels]
-        return frame.reshape(self._pinhole.height_px, self._pinhole.width_px, 4)
+        dr.make_opaque(launch)
+        planes = self._replay(self._geometry, launch, self._order).numpy().reshape(self._shape)
+        return Layers(planes[:3], planes[3:6], planes[6:9], planes[9:12], planes[12], planes[13])
 
 
-class _Sampler:
-    """Pairs of uniform numbers, stratified over a pixel's paths: scrambled Hammersley points."""
-
-    def __init__(self, pixel: Any, index: Any, count: int, seed: Any) -> None:
-        self._key = mi.sample_tea_32(pixel, seed, 6)[0]
-        self._index = index
-        self._count = count
-
-    def pair(self, dimension: int) -> tuple[Any, Any]:
-        """Return the pair for one use. Different dimensions are independent."""
-        first, second = mi.sample_tea_32(self._key, mi.UInt32(dimension), 6)
-        index = (self._index + (first & 0xFFFF)) % self._count
-        u = (mi.Float(index) + mi.Float(first >> 16) * 2**-16) / self._count
-        return dr.minimum(u, 1 - 2**-24), mi.Float((dr.brev(index) ^ second) >> 8) * 2**-24
+def _tile_order(pinhole: Pinhole) -> np.ndarray:
+    """Return the pixels by 4x4 tiles, whose rays stay together, in bands dealt to the threads."""
+    row, column = np.indices((pinhole.height_px, pinhole.width_px)).reshape(2, -1) // 4
+    return np.argsort(
+        (row % 4 * pinhole.height_px + row) * pinhole.width_px + column, kind="stable"
+    ).astype(np.uint32)
 
 
-def _pixels(
-    geometry: Geometry, launch: _Launch, pinhole: Pinhole, settings: RenderSettings, count: int
-) -> list[Any]:
-    """Return R, G, B and cover for a run of pixels."""
-    path = dr.arange(mi.UInt32, count * settings.samples)
-    pixel = launch.first_pixel + path // settings.samples
-    sampler = _Sampler(pixel, path % settings.samples, settings.samples, launch.seed)
-    u, v = sampler.pair(0)
-    x = mi.Float(pixel % pinhole.width_px) + u - pinhole.width_px / 2
-    y = mi.Float(pixel // pinhole.width_px) + v - pinhole.height_px / 2
-    direction = dr.normalize(launch.R_target_cam @ mi.Vector3f(x, y, pinhole.focal_px))
-    # Start at the bounding sphere, so that float32 places hits well from any range.
-    origin = launch.r_cam + direction * dr.maximum(-dr.dot(launch.r_cam, direction) - 1.01, 0)
-    hit = geometry.intersect(origin, direction, sampler.pair(1)[0], mi.Bool(True), coherent=True)
+class _Paths:
+    """The kernel. One lane sums one pixel's paths in turn, so threads cannot change the result."""
 
-    def follow(hit: Hit, origin: Any, direction: Any, throughput: Any, depth: int) -> Any:
-        """Return what this hit and later ones add to the path."""
-        direct = depth == 1
-        flat, normal = geometry.normals_at(hit, direction)
-        color, roughness, metallic = geometry.material_at(hit, filtered=direct)
-        if not direct:
-            roughness = dr.maximum(roughness, _MIN_INDIRECT_ROUGHNESS)
+    def __init__(
+        self,
+        geometry: Geometry,
+        launch: _Launch,
+        pixel: Any,
+        pinhole: Pinhole,
+        settings: RenderSettings,
+    ) -> None:
+        self._geometry = geometry
+        self._launch = launch
+        self._pixel = pixel
+        self._pinhole = pinhole
+        self._settings = settings
+        self._column, self._row = pixel % pinhole.width_px, pixel // pinhole.width_px
+        self._key = mi.sample_tea_32(pixel, launch.seed, 6)[0]
+
+    def run(self) -> Any:
+        """Return the planes of `Layers`, one after another."""
+        _, sums = dr.while_loop(
+            (dr.zeros(mi.UInt32, dr.width(self._pixel)), [mi.Float(0) for _ in range(_PLANES)]),
+            lambda index, _: index < self._settings.samples,
+            lambda index, sums: (
+                index + 1,
+                [total + value for total, value in zip(sums, self._sample(index), strict=True)],
+            ),
+        )
+        pixels = self._pinhole.width_px * self._pinhole.height_px
+        planes = dr.empty(mi.Float, _PLANES * pixels)
+        for plane, total in enumerate(sums):
+            index = plane * pixels + self._pixel
+            dr.scatter(planes, total / self._settings.samples, index, mode=dr.ReduceMode.Permute)
+        return planes
+
+    def _sample(self, index: Any) -> list[Any]:
+        launch, pinhole, settings = self._launch, self._pinhole, self._settings
+        u, v = self._stratified(index, 0)
+        x = mi.Float(self._column) + u - pinhole.width_px / 2
+        y = mi.Float(self._row) + v - pinhole.height_px / 2
+        direction = dr.normalize(launch.R_target_cam @ mi.Vector3f(x, y, pinhole.focal_px))
+        # Start at the bounding sphere, so that float32 places hits well from any range.
+        skipped = dr.maximum(-dr.dot(launch.r_cam, direction) - 1.01, 0)
+        origin = launch.r_cam + direction * skipped
+        u_eye, u_sun = self._stratified(index, 1)
+        hit = self._geometry.intersect(origin, direction, u_eye, mi.Bool(True), coherent=True)
+
+        def shade() -> list[Any]:
+            point = self._point(hit, origin, direction, seen=True)
+            bounced = dr.if_stmt(
+                (),
+                index < settings.bounced_samples,
+                lambda: self._bounce(point, mi.Color3f(1), index, 1),
+                lambda: mi.Color3f(0),
+            )
+            return [
+                *self._sunlight(point, u_sun, coherent=True),
+                *(bounced * (settings.samples / settings.bounced_samples)),
+                *point.brdf.color,
+                *point.frame.n,
+                skipped + hit.distance,
+                mi.Float(1),
+            ]
+
+        return dr.if_stmt(
+            (), dr.isfinite(hit.distance), shade, lambda: [mi.Float(0) for _ in range(_PLANES)]
+        )
+
+    def _point(self, hit: Hit, origin: Any, direction: Any, seen: bool) -> _Point:
+        flat, normal = self._geometry.normals_at(hit, direction)
+        color, roughness, metallic = self._geometry.material_at(hit, filtered=seen)
+        if not seen:
+            roughness = dr.maximum(roughness, _MIN_BOUNCED_ROUGHNESS)
         frame = mi.Frame3f(normal)
         brdf = Brdf(color, roughness, metallic, frame.to_local(-direction))
-        origin = origin + hit.distance * direction + CLEARANCE * flat
-        u_sun, u_bounce = sampler.pair(2 * depth + 1)
+        return _Point(origin + hit.distance * direction + CLEARANCE * flat, flat, frame, brdf)
 
-        to_sun = frame.to_local(launch.sun_target)
-        lit = (to_sun.z > 0) & (dr.dot(flat, launch.sun_target) > 0) & (launch.sun_irradiance > 0)
-        lit &= ~geometry.blocked(origin, launch.sun_target, u_sun, lit, coherent=direct)
-        light = dr.select(lit, throughput * brdf.reflect(to_sun)[0] * launch.sun_irradiance, 0)
-        if not direct:
-            light *= dr.minimum(1, _MAX_INDIRECT_RADIANCE / dr.max(light))
+    def _sunlight(self, point: _Point, u: Any, coherent: bool) -> Any:
+        sun, irradiance = self._launch.sun_target, self._launch.sun_irradiance
+        to_sun = point.frame.to_local(sun)
+        lit = (to_sun.z > 0) & (dr.dot(point.flat, sun) > 0) & (irradiance > 0)
+        lit &= ~self._geometry.blocked(point.origin, sun, u, lit, coherent)
+        return dr.select(lit, point.brdf.reflect(to_sun)[0] * irradiance, 0)
 
-        to_next = brdf.sample(*sampler.pair(2 * depth))
-        value, density = brdf.reflect(to_next)
-        direction = frame.to_world(to_next)
-        going = (to_next.z > 0) & (dr.dot(flat, direction) > 0) & (density > 0)
+    def _bounce(self, point: _Point, throughput: Any, index: Any, depth: int) -> Any:
+        """Return the light that reaches a path's point from anywhere but the Sun."""
+        pair = self._dithered(index) if depth == 1 else self._independent(index, 2 * depth)
+        to_next = point.brdf.sample(*pair)
+        value, density = point.brdf.reflect(to_next)
         throughput = throughput * value / density
-        earthshine = _earthshine(launch, direction, going)
-        if depth == settings.bounces:
+        direction = point.frame.to_world(to_next)
+        going = (to_next.z > 0) & (dr.dot(point.flat, direction) > 0) & (density > 0)
+        earthshine = dr.select(going, throughput * self._earthshine(direction, going), 0)
+        u_ray, u_sun = self._independent(index, 2 * depth + 1)
+        if depth == self._settings.bounces:
             going &= dr.max(earthshine) > 0
-            going &= ~geometry.blocked(origin, direction, u_bounce, going, coherent=False)
-            return light + dr.select(going, throughput * earthshine, 0)
-        hit = geometry.intersect(origin, direction, u_bounce, going, coherent=False)
-        return light + dr.if_stmt(
-            (),
-            going & dr.isfinite(hit.distance),
-            lambda: follow(hit, origin, direction, throughput, depth + 1),
-            lambda: dr.select(going, throughput * earthshine, 0),
-        )
+            blocked = self._geometry.blocked(point.origin, direction, u_ray, going, coherent=False)
+            return dr.select(blocked, 0, earthshine)
+        hit = self._geometry.intersect(point.origin, direction, u_ray, going, coherent=False)
 
-    covered = dr.isfinite(hit.distance)
-    radiance = dr.if_stmt(
-        (), covered, lambda: follow(hit, origin, direction, mi.Color3f(1), 1), lambda: mi.Color3f(0)
-    )
-    channels = [c / settings.samples for c in (*radiance, mi.Float(covered))]
-    dr.eval(channels)
-    # Unlike atomic adds to a film, these sums have one order on any number of threads.
-    return [dr.block_sum(c, settings.samples, mode="evaluated") for c in channels]
+        def shade() -> Any:
+            next_point = self._point(hit, point.origin, direction, seen=False)
+            light = throughput * self._sunlight(next_point, u_sun, coherent=False)
+            light *= dr.minimum(1, _MAX_BOUNCED_RADIANCE / dr.max(light))
+            return light + self._bounce(next_point, throughput, index, depth + 1)
+
+        return dr.if_stmt((), going & dr.isfinite(hit.distance), shade, lambda: earthshine)
+
+    def _earthshine(self, direction: Any, active: Any) -> Any:
+        rows, columns = EARTHSHINE_SHAPE
+        x, y, z = self._launch.R_map_target @ direction
+        row = mi.UInt32(dr.safe_acos(y) * ((rows - 1) / dr.pi) + 0.5)
+        column = mi.UInt32((dr.atan2(x, -z) * dr.inv_two_pi + 1) * columns) % columns
+        return dr.gather(mi.Color3f, self._launch.earthshine, row * columns + column, active)
+
+    def _stratified(self, index: Any, use: int) -> tuple[Any, Any]:
+        """Return two uniform numbers, spread over a pixel's paths: scrambled Hammersley points."""
+        first, second = mi.sample_tea_32(self._key, mi.UInt32(use), 4)
+        index = (index + (first & 0xFFFF)) % self._settings.samples
+        u = (mi.Float(index) + _uniform(first)) / self._settings.samples
+        return dr.minimum(u, 1 - 2**-24), _uniform(dr.brev(index) ^ second)
+
+    def _dithered(self, index: Any) -> tuple[Any, Any]:
+        """Return two that are also spread over nearby pixels, which the filter will average.
+
+        Any 7x7 pixels take one unbroken run of the plastic number's additive sequence.
+        """
+        step = (self._column + 7 * self._row) * self._settings.bounced_samples + index
+        first, second = mi.sample_tea_32(self._launch.seed, mi.UInt32(0), 4)
+        return _uniform(first + step * 3242174889), _uniform(second + step * 2447445414)
+
+    def _independent(self, index: Any, use: int) -> tuple[Any, Any]:
+        first, second = mi.sample_tea_32(self._key, (index << 8) + use, 6)
+        return _uniform(first), _uniform(second)
 
 
-def _earthshine(launch: _Launch, direction: Any, active: Any) -> Any:
-    rows, columns = EARTHSHINE_SHAPE
-    x, y, z = launch.R_map_target @ direction
-    row = mi.UInt32(dr.safe_acos(y) * ((rows - 1) / dr.pi) + 0.5)
-    column = mi.UInt32((dr.atan2(x, -z) * dr.inv_two_pi + 1) * columns) % columns
-    return dr.gather(mi.Color3f, launch.earthshine, row * columns + column, active)
+def _uniform(bits: Any) -> Any:
+    return mi.Float(bits >> 8) * 2**-24

@@ -9,7 +9,7 @@ import numpy as np
 from gnc_core.camera import Pinhole
 from inspection_scene.render_settings import RenderSettings
 from inspection_scene.render_surfaces import Surface
-from inspection_scene.render_view import View
+from inspection_scene.render_view import Layers, View
 from inspection_scene.sky import EARTHSHINE_SHAPE
 
 
@@ -17,67 +17,95 @@ class ScalarTracer:
     """Stock plug-ins only, which also makes it an independent check on the compiled tracer."""
 
     def __init__(self, surfaces: list[Surface], pinhole: Pinhole, settings: RenderSettings) -> None:
-        self.scene = mi.load_dict(self.describe(surfaces, pinhole, settings), parallel=False)
-        self._params = mi.traverse(self.scene)
+        self._scene = mi.load_dict(describe_scene(surfaces), parallel=False)
+        self._params = mi.traverse(self._scene)
+        self._cameras = [
+            mi.load_dict(describe_camera(pinhole, samples))
+            for samples in (settings.samples, settings.bounced_samples)
+        ]
+        self._depth = _integrator("depth")
+        if all(surface.opaque for surface in surfaces):
+            self._once = _integrator("direct", emitter_samples=1, bsdf_samples=0)
+            self._whole = _integrator("path", max_depth=settings.bounces + 1)
+        else:
+            # Only volpath lets sunlight through. It counts first-bounce earthshine as sunlight.
+            self._once = _integrator("volpath", max_depth=2)
+            self._whole = _integrator("volpath", max_depth=settings.bounces + 1)
 
-    def describe(
-        self, surfaces: list[Surface], pinhole: Pinhole, settings: RenderSettings
-    ) -> dict[str, Any]:
-        """Return the scene as Mitsuba's dictionary."""
-        return {
-            "type": "scene",
-            "integrator": {
-                # Only volpath lets sunlight through see-through surfaces.
-                "type": "path" if all(surface.opaque for surface in surfaces) else "volpath",
-                "max_depth": settings.bounces + 1,
-                "hide_emitters": True,
-                "block_size": 16,  # Blocks are seeded, and by default sized by the thread count.
-            },
-            "camera": {
-                "type": "perspective",
-                "fov": math.degrees(2 * math.atan(pinhole.width_px / 2 / pinhole.focal_px)),
-                "near_clip": 1e-4,
-                "far_clip": 1e7,
-                "sampler": _sampler(settings.samples),
-                "film": {
-                    "type": "hdrfilm",
-                    "width": pinhole.width_px,
-                    "height": pinhole.height_px,
-                    "pixel_format": "rgba",
-                    "rfilter": {"type": "box"},
-                },
-            },
-            "sun": {"type": "directional", "irradiance": {"type": "uniform", "value": 1.0}},
-            "earth": {
-                **_bitmap(np.ones((*EARTHSHINE_SHAPE, 3))),
-                "type": "envmap",
-                "sampling_weight": 0.0,  # Every shadow ray goes to the Sun; bounces find the Earth.
-            },
-            **{f"surface{index}": _mesh(surface) for index, surface in enumerate(surfaces)},
-        }
-
-    def trace(self, view: View) -> np.ndarray:
-        """Return the target's radiance and the share of each pixel it covers, as (H, W, 4)."""
-        self.pose(view)
-        return np.array(mi.render(self.scene, seed=view.seed))
-
-    def pose(self, view: View) -> None:
-        """Move the scene's camera and lights."""
+    def trace(self, view: View) -> Layers:
+        """Trace one frame. Colour and normal are left even, as Mitsuba's `aov` is slow here."""
         mi.set_variant("scalar_rgb")  # Another renderer in this process may have changed it.
-        sunward = mi.Frame3f(mi.Vector3f(-view.sun_target))
-        # Mitsuba's camera has x left and y up, and its map repeats a column on either side.
-        self._params["camera.to_world"] = _transform(view.R_target_cam * [-1, -1, 1], view.r_cam)
-        self._params["sun.to_world"] = mi.Transform4f().to_frame(sunward)
-        self._params["sun.irradiance.value"] = view.sun_irradiance
-        self._params["earth.to_world"] = _transform(view.earthshine.R_target_map, np.zeros(3))
-        padded = np.pad(view.earthshine.radiance, ((0, 0), (1, 1), (0, 0)), mode="wrap")
-        self._params["earth.data"] = mi.TensorXf(padded + np.float32(1e-20))  # Zero is refused.
-        self._params.update()
+        move_lights(self._params, view)
+        for camera in self._cameras:
+            move_camera(camera, view)
+
+        def render(integrator: Any, camera: Any) -> np.ndarray:
+            rgba = np.array(integrator.render(self._scene, camera, seed=view.seed))
+            return rgba.transpose(2, 0, 1).copy()
+
+        many, few = self._cameras
+        sunlight = render(self._once, many)
+        # With one seed both passes shoot the same rays, so the sunlight cancels.
+        bounced = render(self._whole, few) - render(self._once, few)
+        cover = sunlight[3]
+        even = np.stack([cover] * 3)
+        return Layers(sunlight[:3], bounced[:3], even, even, render(self._depth, many)[0], cover)
 
 
-def _sampler(samples: int) -> dict[str, Any]:
+def describe_scene(surfaces: list[Surface]) -> dict[str, Any]:
+    """Return the target and its lights as Mitsuba's dictionary."""
+    return {
+        "type": "scene",
+        "sun": {"type": "directional", "irradiance": {"type": "uniform", "value": 1.0}},
+        "earth": {
+            **_bitmap(np.ones((*EARTHSHINE_SHAPE, 3))),
+            "type": "envmap",
+            "sampling_weight": 0.0,  # Every shadow ray goes to the Sun; bounces find the Earth.
+        },
+        **{f"surface{index}": _mesh(surface) for index, surface in enumerate(surfaces)},
+    }
+
+
+def describe_camera(pinhole: Pinhole, samples: int) -> dict[str, Any]:
+    """Return the camera as Mitsuba's dictionary."""
     square = math.isqrt(samples) ** 2 == samples
-    return {"type": "multijitter" if square else "independent", "sample_count": samples}
+    return {
+        "type": "perspective",
+        "fov": math.degrees(2 * math.atan(pinhole.width_px / 2 / pinhole.focal_px)),
+        "near_clip": 1e-4,
+        "far_clip": 1e7,
+        "sampler": {"type": "multijitter" if square else "independent", "sample_count": samples},
+        "film": {
+            "type": "hdrfilm",
+            "width": pinhole.width_px,
+            "height": pinhole.height_px,
+            "pixel_format": "rgba",
+            "rfilter": {"type": "box"},
+        },
+    }
+
+
+def move_camera(camera: Any, view: View) -> None:
+    """Put a Mitsuba camera, whose x is left and y up, at the view."""
+    params = mi.traverse(camera)
+    params["to_world"] = _transform(view.R_target_cam * [-1, -1, 1], view.r_cam)
+    params.update()
+
+
+def move_lights(params: Any, view: View) -> None:
+    """Set the Sun and the earthshine among a scene's parameters."""
+    params["sun.to_world"] = mi.Transform4f().to_frame(mi.Frame3f(mi.Vector3f(-view.sun_target)))
+    params["sun.irradiance.value"] = view.sun_irradiance
+    params["earth.to_world"] = _transform(view.earthshine.R_target_map, np.zeros(3))
+    # Mitsuba's map repeats a column on either side, and may not be all zero.
+    padded = np.pad(view.earthshine.radiance, ((0, 0), (1, 1), (0, 0)), mode="wrap")
+    params["earth.data"] = mi.TensorXf(padded + np.float32(1e-20))
+    params.update()
+
+
+def _integrator(kind: str, **options: int) -> Any:
+    # Blocks are seeded, and by default sized by the thread count.
+    return mi.load_dict({"type": kind, "block_size": 16, "hide_emitters": True, **options})
 
 
 def _transform(rotation: np.ndarray, translation: np.ndarray) -> Any:

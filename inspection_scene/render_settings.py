@@ -14,7 +14,7 @@ class RenderSettings(Settings):
     variant: Literal["auto", "cuda", "llvm", "scalar"] = "auto"
     """Mitsuba's backend. `auto` takes the first of the others that works on this machine."""
     samples: int = Field(4, ge=1, le=4096)
-    """Paths per pixel. Powers of 4 are stratified best."""
+    """Rays per pixel, of which every fourth bounces on. Powers of 4 are stratified best."""
     bounces: int = Field(2, ge=1, le=8)
     """Reflections along a path. 1 gives sunlight and earthshine; more adds inter-reflection."""
     earth_texture: Path | None = None
@@ -22,3 +22,8 @@ class RenderSettings(Settings):
     Default: generated oceans, land and cloud."""
     sky: bool = True
     """Show the Earth and Moon, and light the target with earthshine."""
+
+    @property
+    def bounced_samples(self) -> int:
+        """How many of a pixel's rays gather earthshine and inter-reflection."""
+        return (self.samples + 3) // 4

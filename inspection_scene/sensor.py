@@ -1,7 +1,8 @@
 """From the light that reaches the camera to the 8-bit frame that it sends."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from numba import njit
+from scipy.special import ndtri
 
 from gnc_core.camera import CameraSettings
 
@@ -23,6 +24,8 @@ def _srgb_table() -> np.ndarray:
 
 
 _SRGB = _srgb_table()
+_NORMAL = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
+"""Quantiles of the normal distribution. Picking from them is quicker than drawing afresh."""
 
 
 def develop(radiance: np.ndarray, camera: CameraSettings, rng: np.random.Generator) -> np.ndarray:
@@ -32,8 +35,48 @@ def develop(radiance: np.ndarray, camera: CameraSettings, rng: np.random.Generat
 
     Shot noise is Gaussian with the Poisson variance. The frame clips at the full well.
     """
-    signal = gaussian_filter(radiance, camera.blur_px, axes=(0, 1), mode="nearest", truncate=3)
-    signal *= 2.0**camera.exposure_ev
-    variance = signal / camera.full_well_e + (camera.read_noise_e / camera.full_well_e) ** 2
-    signal += np.sqrt(variance) * rng.standard_normal(signal.shape, dtype=np.float32)
-    return _SRGB.take((signal.clip(0, 1) * _LEVELS + 0.5).astype(np.uint16))
+    reach_px = int(3.5 * camera.blur_px + 0.5)
+    taps = np.exp(-0.5 * (np.arange(-reach_px, reach_px + 1) / max(camera.blur_px, 0.1)) ** 2)
+    padded = np.pad(radiance, ((reach_px, reach_px), (reach_px, reach_px), (0, 0)), mode="edge")
+    frame = _expose(
+        np.ascontiguousarray(padded, np.float32).reshape(len(padded), -1),
+        (taps / taps.sum()).astype(np.float32),
+        2.0**camera.exposure_ev,
+        1 / camera.full_well_e,
+        (camera.read_noise_e / camera.full_well_e) ** 2,
+        rng.integers(2**16, size=(len(radiance), radiance[0].size), dtype=np.uint16),
+        _NORMAL,
+        _SRGB,
+    )
+    return frame.reshape(radiance.shape)
+
+
+@njit(cache=True, fastmath=True)
+def _expose(
+    padded: np.ndarray,
+    taps: np.ndarray,
+    gain: float,
+    shot_variance: float,
+    read_variance: float,
+    draws: np.ndarray,
+    normal: np.ndarray,
+    srgb: np.ndarray,
+) -> np.ndarray:
+    """Work a row at a time, with R, G and B interleaved, in units of the full well."""
+    frame = np.empty(draws.shape, np.uint8)
+    for row in range(len(frame)):
+        tall, signal = np.zeros(padded.shape[1], np.float32), np.zeros(frame.shape[1], np.float32)
+        for tap, weight in enumerate(taps):
+            _add_scaled(tall, weight, padded[row + tap])
+        for tap, weight in enumerate(taps):
+            _add_scaled(signal, np.float32(gain * weight), tall[3 * tap :])
+        for i, mean in enumerate(signal):
+            level = mean + np.sqrt(mean * shot_variance + read_variance) * normal[draws[row, i]]
+            frame[row, i] = srgb[min(max(int(min(level, 1.0) * _LEVELS + 0.5), 0), _LEVELS)]
+    return frame
+
+
+@njit(inline="always", fastmath=True)
+def _add_scaled(total: np.ndarray, weight: np.float32, values: np.ndarray) -> None:
+    for i in range(len(total)):
+        total[i] += weight * values[i]

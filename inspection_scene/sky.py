@@ -105,7 +105,17 @@ def _dot(a: _Vector, b: _Vector | np.ndarray) -> float:
 
 
 @_inline
-def _shade(ray: _Vector, centre: _Vector, sun: np.ndarray, albedo: np.ndarray) -> _Vector:
+def _half_turns(y: float, x: float) -> float:
+    """Return atan2(y, x) / pi, to 4e-6, several times quicker than the C library does."""
+    t = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-30)
+    s = t * t
+    angle = t * (0.999866 + s * (-0.3302995 + s * (0.180141 + s * (-0.085133 + s * 0.0208351))))
+    angle = 0.5 - angle / math.pi if abs(y) > abs(x) else angle / math.pi
+    return math.copysign(1 - angle if x < 0 else angle, y)
+
+
+@_inline
+def _shade(ray: _Vector, centre: _Vector, sun: _Vector | np.ndarray, albedo: np.ndarray) -> _Vector:
     """Return the radiance along a unit ray that meets a unit sphere, in the sphere's own axes."""
     along = _dot(ray, centre)
     t = along - math.sqrt(max(1 + along**2 - _dot(centre, centre), 0.0))
@@ -114,10 +124,11 @@ def _shade(ray: _Vector, centre: _Vector, sun: np.ndarray, albedo: np.ndarray) -
     if light <= 0:
         return 0.0, 0.0, 0.0
     rows, columns = albedo.shape[:2]
-    v = min(max(math.acos(min(max(z, -1.0), 1.0)) / math.pi * rows - 0.5, 0.0), rows - 1.0)
-    u = (math.atan2(y, x) / (2 * math.pi) + 1.5) * columns - 0.5
-    top, left = int(v), int(u) % columns
-    bottom, right = min(top + 1, rows - 1), (left + 1) % columns
+    v = min(max(_half_turns(math.sqrt(x * x + y * y), z) * rows - 0.5, 0.0), rows - 1.0)
+    u = (_half_turns(y, x) + 1) * columns / 2 + 0.5
+    top, after = int(v), int(u)
+    bottom = min(top + 1, rows - 1)
+    left, right = after - 1, after if after < columns else 0  # Column -1 is the last.
     down, across = v - top, u - int(u)
 
     def channel(c: int) -> float:
@@ -139,7 +150,7 @@ def _paint_sphere(
 ) -> None:
     """Draw a unit sphere over the frame, with its limb anti-aliased."""
     height, width = frame.shape[:2]
-    centre = (r_centre[0], r_centre[1], r_centre[2])
+    centre, sunward = (r_centre[0], r_centre[1], r_centre[2]), (sun[0], sun[1], sun[2])
     distance = math.sqrt(_dot(centre, centre))
     radius_rad = math.asin(min(1 / distance, 1.0))
     reach_rad = radius_rad + math.atan(math.hypot(width, height) / 2 / focal_px)
@@ -154,9 +165,10 @@ def _paint_sphere(
             ray = _turn(R_body_cam, x * scale, y * scale, focal_px * scale)
             cover = min((_dot(ray, centre) - outer) / (inner - outer), 1.0)
             if cover > 0:
-                color = _shade(ray, centre, sun, albedo)
-                for c in range(3):
-                    frame[row, column, c] += cover * (color[c] - frame[row, column, c])
+                red, green, blue = _shade(ray, centre, sunward, albedo)
+                frame[row, column, 0] += cover * (red - frame[row, column, 0])
+                frame[row, column, 1] += cover * (green - frame[row, column, 1])
+                frame[row, column, 2] += cover * (blue - frame[row, column, 2])
 
 
 @_compile

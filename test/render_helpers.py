@@ -52,7 +52,7 @@ def clutter():
         Material("paint", (0.1, 0.3, 0.8), roughness=0.35),
         Material("map", (1, 1, 1), 0.8, 0.9, 1.0, noise, np.maximum(noise, 110)),
     ]
-    parts = [plate(half=2.0), plate((1, 1, 0), material=materials[2])]
+    parts = [plate(half=2.0)]
     for index in range(16):
         axes = np.linalg.qr(rng.normal(size=(3, 2)))[0].T
         centre = rng.uniform((-1.5, -1.5, 0.3), (1.5, 1.5, 1.5))
