@@ -8,6 +8,7 @@ import numpy as np
 from trimesh.exchange.ply import load_ply
 from trimesh.exchange.stl import load_stl
 
+from gnc_core.errors import InputError
 from inspection_scene.polygons import triangulate
 from inspection_scene.sensor import linear_from_srgb
 from inspection_scene.source import NO_MATERIAL, Mesh, Source, make_material
@@ -39,7 +40,15 @@ def _read_ply(source: Source, content: bytes) -> None:
     source.count_triangles(polygons)
     if header and not polygons:
         return
-    loaded = load_ply(BytesIO(content), skip_materials=True)
+    try:
+        loaded = load_ply(BytesIO(content), skip_materials=True)
+    except ValueError as error:
+        if "format binary" not in header:
+            raise
+        raise InputError(
+            f"{source.file} is truncated, or is binary with faces of different corner counts. "
+            "Export it again, triangulated or as ASCII."
+        ) from error
     vertices, faces = loaded["vertices"], np.asarray(loaded.get("faces", []))
     if len(faces) < polygons:
         raise ValueError("it is truncated")
