@@ -35,7 +35,7 @@ setup(
     ],
     extras_require={
         "train": ["onnx>=1.16", "torch>=2.5"],
-        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "ruff"],
+        "dev": ["hypothesis", "import-linter", "mypy", "playwright", "pytest", "ruff"],
     },
     entry_points={
         "console_scripts": ["sunward = sunward.cli:main"],

@@ -90,6 +90,54 @@ def train(
     training.train(settings, out, verbose=True)
 
 
+@app.command()
+def report(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Default: RUN/report.html, or a new comparison.html."),
+    ] = None,
+) -> None:
+    """Write a run's report, or a page that compares several runs."""
+    from sunward.report.compare import write_comparison
+    from sunward.report.single import write_report
+    from sunward.run_folder import Run
+
+    results = [Run(folder) for folder in runs]
+    print(write_report(results[0], out) if len(runs) == 1 else write_comparison(results, out))
+
+
+@app.command()
+def preview(
+    mission: Source = "leo",
+    target: Target = None,
+    size: Size = None,
+    seed: Seed = None,
+    sets: Assignments = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: a new preview.html.")
+    ] = None,
+) -> None:
+    """Show the target's size, classes and POIs, before anything flies or trains."""
+    settings = _mission(mission, target, size, sets, seed=seed)
+    from sunward.report.preview import write_preview
+
+    write_preview(settings, out)
+
+
+@app.command()
+def init(
+    file: Annotated[Path, typer.Argument(help="A new file.")] = Path("mission.yaml"),
+    target: Target = None,
+    size: Size = None,
+) -> None:
+    """Write a mission file that lists and explains every setting."""
+    from sunward.template import write_template
+
+    write_template(_mission("leo", target, size, None), file)
+    print(f"Wrote {file}. Give it to 'sunward preview' or 'sunward run'.")
+
+
 def main() -> None:
     """Exit with 0 if the job was done, 2 for bad input, and 1 for anything else."""
     try:

@@ -1,0 +1,121 @@
+"""What a reader wants first: how the run went, and what to do about the POIs that it missed."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from sunward.run_folder import Run
+
+_GREEN, _AMBER, _PINK, _BLUE, _GREY = "#22b573", "#f5a623", "#ec4f8f", "#6f9bff", "#a4adbd"
+STATES = {
+    "inspected": (_GREEN, ""),
+    "lightable": (_GREEN, "The Sun reaches them, and the camera can see them."),
+    "out of time": (
+        _AMBER,
+        "They can be lit, but were never in a frame while lit. Raise duration_orbits.",
+    ),
+    "not reached": (_AMBER, "They can be lit, but the run stopped first. Fly it again."),
+    "pictures not good enough": (
+        _PINK,
+        "They were in a frame while lit, but the metric admitted none. Check camera.exposure_ev "
+        "and camera.blur_px, or raise duration_orbits.",
+    ),
+    "never lit": (
+        _BLUE,
+        "The Sun never comes within 70° of their normal unshadowed. Change the target's attitude "
+        "(target_motion) or the orbit's beta angle.",
+    ),
+    "never visible": (
+        _GREY,
+        "They cannot be seen from outside the keep-out sphere. Raise limits.max_range_m or "
+        "limits.max_incidence_deg.",
+    ),
+}
+"""The colour of each state that a POI can end in, and what it means for the reader."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One headline number."""
+
+    label: str
+    value: str
+    detail: str
+    alarm: bool = False
+
+
+def state_of(poi: dict[str, Any], run: Run) -> str:
+    """Return the key in STATES for a row of pois.csv."""
+    if poi["inspected"]:
+        return "inspected"
+    stopped = run.summary["status"] != "flown" and poi["reason"] == "out of time"
+    return "not reached" if stopped else poi["reason"]
+
+
+def tally(states: list[str]) -> list[dict[str, Any]]:
+    """Return each state that occurs, with its count, colour and advice."""
+    counts = Counter(states)
+    known = STATES | {name: (_GREY, "") for name in counts if name not in STATES}
+    return [
+        {"name": name, "count": counts[name], "color": color, "advice": advice}
+        for name, (color, advice) in known.items()
+        if counts[name]
+    ]
+
+
+def warning(run: Run) -> str:
+    """Return why the run's results are not those of a whole, safe mission, or nothing."""
+    summary = run.summary
+    when = duration(summary["sim_time_s"])
+    if summary["status"] == "incomplete":
+        return f"This run is incomplete: it was cut short at {when}, or is still flying."
+    if summary["status"] == "flown":
+        return ""
+    cause = "the chaser entered the keep-out sphere" if _margin_m(summary) < 0 else None
+    return f"This run failed: {cause or summary['ending']}. It ended at {when}."
+
+
+def figures(run: Run) -> list[Figure]:
+    """Return the headline numbers."""
+    s = run.summary
+    left = s["lightable"] - s["inspected_lightable"]
+    bound = s["t95_bound_s"]
+    keep_out = f"keep-out radius {s['keep_out_radius_m']:.4g} m"
+    return [
+        Figure(
+            "Inspected",
+            f"{s['inspected_lightable']} of {s['lightable']}",
+            f"lightable POIs; {s['inspected']} of {s['pois']} in all",
+            alarm=not s["inspected"],
+        ),
+        Figure("Missed", str(s["pois"] - s["inspected"]), f"of which {left} lightable"),
+        Figure(
+            "Time to 95%",
+            "not reached" if s["t95_s"] is None else duration(s["t95_s"]),
+            "no POI is lightable" if bound is None else f"the light allows {duration(bound)}",
+        ),
+        Figure("Delta-v", f"{s['delta_v_mps']:.3g} m/s", f"in {duration(s['sim_time_s'])}"),
+        Figure("Keep-out margin", "not flown", keep_out)
+        if s["min_range_m"] is None
+        else Figure("Keep-out margin", f"{_margin_m(s):.3g} m", keep_out, _margin_m(s) < 0),
+    ]
+
+
+def flattened(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return the leaves of a nested dictionary by dotted key."""
+    flat = {}
+    for key, value in tree.items():
+        is_branch = isinstance(value, dict)
+        flat |= flattened(value, f"{prefix}{key}.") if is_branch else {prefix + key: value}
+    return flat
+
+
+def duration(t_s: float) -> str:
+    """Return a time in a unit that suits it."""
+    if t_s < 120:
+        return f"{t_s:.0f} s"
+    return f"{t_s / 60:.1f} min" if t_s < 6 * 3600 else f"{t_s / 3600:.1f} h"
+
+
+def _margin_m(summary: dict[str, Any]) -> float:
+    return (summary["min_range_m"] or float("inf")) - summary["keep_out_radius_m"]

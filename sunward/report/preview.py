@@ -1,0 +1,117 @@
+"""What a mission will inspect, before anything flies or trains."""
+
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.table import Table
+
+from inspection_scene.clean import face_cross
+from sunward.assembly import Assembly
+from sunward.console import OUT, print_target
+from sunward.mission import Mission
+from sunward.report.answer import Figure, tally
+from sunward.report.mesh import mesh_data
+from sunward.report.page import page_path, write_page
+
+_CLASS_COLORS = (
+    *("#c9b38c", "#8d6fd1", "#d9704f", "#4fb0c6", "#e3d35b", "#b5537f"),
+    *("#e8e8e8", "#7d8a3c", "#f0a8c0", "#3f5fa8", "#8a5a3a", "#6b7785"),
+)
+
+
+def write_preview(mission: Mission, out: Path | None = None) -> Path:
+    """Print the target's size, classes, limits and POIs, and write a page that shows them."""
+    path = page_path(out, "preview")
+    assembly = Assembly(mission).resolve()
+    print_target(assembly)
+    model, pois, lightable = assembly.model, assembly.scene.pois, assembly.lightable
+    obstacles = np.where(lightable.visible, "never lit", "never visible")
+    states = np.where(lightable.mask, "lightable", obstacles).tolist()
+    classes, limits = _classes(assembly), _limits(assembly)
+    dark, hidden = states.count("never lit"), states.count("never visible")
+    lit = Figure("Lightable", f"{lightable.mask.sum()} of {len(pois)}", "POIs can be inspected")
+    size = " x ".join(f"{extent_m:.3g}" for extent_m in model.extents_m)
+    triangles = sum(len(part.faces) for part in model.parts)
+    vertices_m = np.concatenate([part.vertices_m for part in model.parts])
+    path = write_page(
+        "preview.html",
+        path,
+        name=model.name,
+        notes=model.notes,
+        figures=[Figure("Size in metres", size, f"{triangles:,} triangles"), lit, *limits],
+        classes=classes,
+        data={
+            "pois": {
+                "id": list(range(len(pois))),
+                "name": pois.names,
+                "class": [model.classes[k] for k in pois.class_id],
+                "part": [model.parts[k].path for k in pois.part_id],
+                **dict(
+                    zip(("x_m", "y_m", "z_m"), pois.r_target_m.T.round(5).tolist(), strict=True)
+                ),
+                "state": states,
+            },
+            "states": tally(states),
+            "byMaterial": mesh_data(model.parts),
+            "byClass": mesh_data(model.parts, [classes[k]["color"] for k in model.class_of_part]),
+            "box": [vertices_m.min(axis=0).tolist(), vertices_m.max(axis=0).tolist()],
+            "radius": model.radius_m,
+        },
+    )
+    _print_classes(classes)
+    for limit in limits:
+        OUT.print(f"{limit.label:<16}{limit.value} ({limit.detail})")
+    OUT.print(
+        f"{'POIs':<16}{lit.value} are lightable; the Sun never reaches {dark}, and the camera "
+        f"never sees {hidden}\n{'Page':<16}{path}"
+    )
+    return path
+
+
+def _classes(assembly: Assembly) -> list[dict[str, Any]]:
+    model, class_id = assembly.model, assembly.scene.pois.class_id
+    crosses = (face_cross(part.vertices_m, part.faces) for part in model.parts)
+    area_m2 = np.bincount(
+        model.class_of_part, [np.linalg.norm(c, axis=1).sum() / 2 for c in crosses]
+    )
+    return [
+        {
+            "name": name,
+            "color": color,
+            "area": f"{float(f'{area_m2[k]:.3g}'):g}",
+            "pois": int(np.sum(class_id == k)),
+            "lightable": int(np.sum(assembly.lightable.mask[class_id == k])),
+        }
+        for (k, name), color in zip(enumerate(model.classes), cycle(_CLASS_COLORS))
+    ]
+
+
+def _limits(assembly: Assembly) -> list[Figure]:
+    scene, fov_deg = assembly.scene, assembly.mission.camera.fov_deg
+    pixel_m = scene.max_range_m / assembly.camera.pinhole.focal_px
+    return [
+        Figure(
+            "Keep-out radius",
+            f"{scene.keep_out_radius_m:.3g} m",
+            f"the target's is {assembly.model.radius_m:.3g} m",
+        ),
+        Figure(
+            "Longest range",
+            f"{scene.max_range_m:.3g} m",
+            f"{pixel_m:.2g} m a pixel there, in a {fov_deg:.3g} degree field",
+        ),
+        Figure(
+            "Feature size", f"{scene.feature_size_m:.2g} m", f"patch {scene.patch_size_m:.2g} m"
+        ),
+    ]
+
+
+def _print_classes(classes: list[dict[str, Any]]) -> None:
+    table = Table("Class", box=None, pad_edge=False)
+    for heading in ("Area, m2", "POIs", "Lightable"):
+        table.add_column(heading, justify="right")
+    for row in classes:
+        table.add_row(*(str(row[key]) for key in ("name", "area", "pois", "lightable")))
+    OUT.print("", table, "", sep="")

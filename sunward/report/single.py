@@ -1,0 +1,70 @@
+"""report.html: the page for one run."""
+
+from pathlib import Path
+from typing import Any
+
+from gnc_core.errors import InputError
+from inspection_scene.chaser import chaser_parts
+from inspection_scene.target import load_target
+from sunward.report import answer, flight
+from sunward.report.mesh import mesh_data
+from sunward.report.page import page_path, write_page
+from sunward.report.pictures import read_pictures
+from sunward.run_folder import Run
+
+
+def finish_run(folder: Path) -> Run:
+    """Return the run in a folder that its recorder has done with, adding the report if it asks."""
+    run = Run(folder)
+    if run.mission.record.report:
+        write_report(run)
+    return run
+
+
+def write_report(run: Run, out: Path | None = None) -> Path:
+    """Write the run's report to `out`, or to report.html in its folder."""
+    path = page_path(out or run.folder / "report.html", "report")
+    meshes, notes = _target(run)
+    pictures, camera = read_pictures(run), run.mission.camera
+    if pictures.unreadable:
+        notes.append(
+            f"{len(pictures.unreadable)} of the frames cannot be read, such as "
+            f"{min(pictures.unreadable)}. Their POIs have no picture here."
+        )
+    if not camera.enabled:
+        notes.append("The camera was off (camera.enabled), so there are no pictures.")
+    states = [answer.state_of(poi, run) for poi in run.pois]
+    columns = {key: [poi[key] for poi in run.pois] for key in run.pois[0] if key != "reason"}
+    return write_page(
+        "report.html",
+        path,
+        name=run.folder.resolve().name,
+        summary=run.summary,
+        warning=answer.warning(run),
+        notes=notes,
+        figures=answer.figures(run),
+        facts=answer.flattened(run.summary),
+        data={
+            "pois": columns | {"state": states},
+            "states": answer.tally(states),
+            "target": meshes,
+            "chaser": mesh_data(chaser_parts(1.0)),
+            "path": flight.path_data(run),
+            "curves": flight.curves(run),
+            "frames": pictures.frames,
+            "closeUps": pictures.close_ups,
+            "frameSize": [camera.width_px, camera.height_px],
+        },
+    )
+
+
+def _target(run: Run) -> tuple[list[dict[str, Any]], list[str]]:
+    """Return the meshes of the model that was flown, and what to tell the reader about it."""
+    without = "so the 3D view shows the POIs without it."
+    try:
+        model = load_target(run.mission.target)
+    except InputError as error:
+        return [], [f"The target's model cannot be loaded, {without} {error}"]
+    if model.sha256 != run.summary["model_sha256"]:
+        return [], [f"The target's model has changed since this run, {without}"]
+    return mesh_data(model.parts), list(model.notes)

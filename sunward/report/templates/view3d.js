@@ -1,0 +1,99 @@
+// The 3D view of a target and its POIs, in the target's own axes. Vectors are [x, y, z].
+
+const pois = data.pois.id.map((_, i) =>
+  Object.fromEntries(Object.entries(data.pois).map(([key, column]) => [key, column[i]])),
+);
+const stateColor = Object.fromEntries(data.states.map((state) => [state.name, state.color]));
+const poiTitle = (poi) => `POI ${poi.id}` + (poi.name ? `: ${poi.name}` : "");
+const place = (poi) => [poi.x_m, poi.y_m, poi.z_m];
+
+const scaled = (a, k) => a.map((x) => x * k);
+const plus = (a, b, k = 1) => a.map((x, i) => x + k * b[i]);
+const withLength = (a, length) => scaled(a, length / Math.hypot(...a));
+const thirds = (array) => [0, 1, 2].map((k) => array.subarray((k * array.length) / 3, ((k + 1) * array.length) / 3));
+
+/** Plotly's columns for a list of points, in which null breaks a line. */
+const columns = (points) => Object.fromEntries([..."xyz"].map((axis, k) => [axis, points.map((p) => p && p[k])]));
+
+const scatter = (points, style) => ({ type: "scatter3d", hoverinfo: "skip", ...columns(points), ...style });
+const line = (points, color, width) => scatter(points, { mode: "lines", line: { color, width } });
+
+function meshTrace(mesh) {
+  const [x, y, z] = thirds(Float32Array.from(mesh.xyz, (n) => n * mesh.step));
+  const [i, j, k] = thirds(mesh.ijk);
+  // Plotly takes small triangles to have no normal unless the epsilons are zero.
+  const lighting = { ambient: 0.62, diffuse: 0.5, specular: 0.08, facenormalsepsilon: 0, vertexnormalsepsilon: 0 };
+  return { type: "mesh3d", x, y, z, i, j, k, color: mesh.color, flatshading: true, hoverinfo: "skip", lighting };
+}
+
+class View {
+  /** `traces()` gives all that is drawn, which lies within `reach` metres of the origin. */
+  constructor(reach, traces, onPick = () => {}) {
+    Object.assign(this, { node: $("view"), reach, traces, onPick, eye: [1.1, -0.6, 0.55] });
+    $("legend").append(...data.states.map((state) => element("span", {}, dot(state.color), state.name)));
+  }
+
+  /** Look at the origin from where a ball of this radius fills the view. */
+  frame(radius) {
+    const narrowness = Math.max(1, this.node.clientHeight / this.node.clientWidth);
+    this.eye = withLength(this.eye, (1.3 * narrowness * radius) / this.reach);
+    const [x, y, z] = this.eye;
+    this.camera = { eye: { x, y, z }, center: { x: 0, y: 0, z: 0 } };
+    this.redraw();
+  }
+
+  /** Where to draw a POI: a little toward the eye, so that its surface does not cut it in half. */
+  lifted(poi) {
+    const toEye = plus(scaled(this.eye, 2 * this.reach), place(poi), -1);
+    return plus(place(poi), toEye, 0.012);
+  }
+
+  poiTrace(colorOf) {
+    return scatter(pois.map((poi) => this.lifted(poi)), {
+      name: "pois",
+      mode: "markers",
+      marker: { size: pois.length > 1000 ? 2.5 : 4.5, color: pois.map(colorOf), opacity: 1 },
+      hoverinfo: "text",
+      text: pois.map((poi) => [poiTitle(poi), poi.part, `${poi.class}, ${poi.state}`].map(plain).join("<br>")),
+      hoverlabel: { bgcolor: "#fff", font: { color: "#17202e" }, align: "left" },
+    });
+  }
+
+  /** Draw at the next frame, once, however often it is asked for. */
+  redraw() {
+    this.pending ??= requestAnimationFrame(async () => {
+      this.pending = null;
+      if (this.held) return;
+      const axis = () => ({ visible: false, showspikes: false, range: [-this.reach, this.reach] });
+      const scene = { xaxis: axis(), yaxis: axis(), zaxis: axis(), aspectmode: "cube", camera: this.camera };
+      const layout = { scene, margin: { l: 0, r: 0, t: 0, b: 0 }, paper_bgcolor: "rgba(0,0,0,0)", showlegend: false };
+      const isFirst = !this.node.data;
+      await Plotly.react(this.node, this.traces(), layout, { displayModeBar: false, responsive: true });
+      if (isFirst) this.listen();
+    });
+  }
+
+  listen() {
+    let hovered, pressedAt;
+    const poiOf = ({ points: [point] }) => (point.data.name === "pois" ? pois[point.pointNumber] : undefined);
+    this.node.on("plotly_hover", (event) => (hovered = poiOf(event)));
+    this.node.on("plotly_unhover", () => (hovered = undefined));
+    this.node.on("plotly_relayout", ({ "scene.camera": camera }) => {
+      if (!camera) return;
+      Object.assign(this, { camera, eye: [camera.eye.x, camera.eye.y, camera.eye.z] });
+      this.redraw();
+    });
+    // Drawing in mid-drag would put the camera back, and Plotly's own click event misses quick clicks.
+    this.node.addEventListener("pointerdown", (event) => {
+      this.held = true;
+      pressedAt = event;
+    });
+    for (const type of ["pointerup", "pointercancel"]) {
+      addEventListener(type, (event) => {
+        if (!this.held) return;
+        this.held = false;
+        if (hovered && Math.hypot(event.x - pressedAt.x, event.y - pressedAt.y) < 5) this.onPick(hovered);
+      });
+    }
+  }
+}
