@@ -108,12 +108,10 @@ def main() -> None:
     converged, _ = measure(Renderer(model, PINHOLE, RenderSettings(samples=512)).radiance, shots, 0)
 
     def compare(name: str, render: Render) -> np.ndarray:
-        frames, cost_ms = measure(render, shots)
+        frames, (wall, cpu) = measure(render, shots)
         error = np.sqrt(np.mean((frames - converged) ** 2))
-        print(
-            f"{name:18} RMS error {error:5.2f} of 255, {cost_ms[0]:5.0f} ms wall, {cost_ms[1]:5.0f} ms CPU"
-        )
-        return np.log([error, *cost_ms])
+        print(f"{name:18} RMS error {error:5.2f} of 255, {wall:5.0f} ms wall, {cpu:5.0f} ms CPU")
+        return np.log([error, wall, cpu])
 
     ours = compare("Sunward", renderer.radiance)
     baseline, rows = plain(model, renderer), []

@@ -163,7 +163,7 @@ def _normals(surface: Surface) -> np.ndarray:
 
 
 def _mapping(surface: Surface, index: int) -> np.ndarray:
-    tags = np.tile(np.float32([index, not surface.opaque]), (len(surface.faces), 1))
+    tags = np.tile(np.array([index, not surface.opaque], np.float32), (len(surface.faces), 1))
     return np.hstack([*surface.uv[surface.faces.T], tags])
 
 

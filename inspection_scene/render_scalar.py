@@ -17,6 +17,7 @@ class ScalarTracer:
     """Stock plug-ins only, which also makes it an independent check on the compiled tracer."""
 
     def __init__(self, surfaces: list[Surface], pinhole: Pinhole, settings: RenderSettings) -> None:
+        mi.set_log_level(mi.LogLevel.Error)  # It warns about normals that are then replaced.
         self._scene = mi.load_dict(describe_scene(surfaces), parallel=False)
         self._params = mi.traverse(self._scene)
         self._cameras = [

@@ -88,4 +88,5 @@ def _bake(
     bands = [band.resize(size, Image.Resampling.BOX) for band in Image.fromarray(texture).split()]
     bands.append(Image.new("L", size, 255))
     codes = np.rint(255 * tables.clip(0, 1)).astype(int).tolist()
-    return np.dstack([bands[c].point(code) for c, code in zip(channels, codes, strict=True)])
+    baked = [bands[c].point(code) for c, code in zip(channels, codes, strict=True)]
+    return np.dstack([np.asarray(band) for band in baked])

@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 from gnc_core.camera import Pinhole
 from inspection_scene.model import Material
 from inspection_scene.render_variant import newest_llvm
+from inspection_scene.target import TargetSettings, load_target
 
 MIDDLE = np.s_[24:40, 24:40]
 LLVM_15 = next(Path("/usr/lib").glob("*/libLLVM-15.so.1"), None)
@@ -154,7 +155,7 @@ def test_llvm_agrees_with_mitsubas_own_path_tracer(monkeypatch):
         for variant in ("llvm", "scalar")
     ]
     llvm, scalar = (frame.reshape(16, 4, 16, 4, 3).mean(axis=(1, 3)) for frame in frames)
-    assert_allclose(llvm, scalar, atol=0.006, rtol=0.03)
+    assert np.sqrt(np.mean((llvm - scalar) ** 2)) < 0.008  # Two seeds of one differ by 0.005.
     assert llvm.mean() == pytest.approx(scalar.mean(), rel=0.003)
 
 
@@ -230,3 +231,14 @@ def test_the_filter_keeps_textures_sharp_in_bounced_light():
     camera = renderer([floor], "llvm", sky=True)
     row = from_above(camera, lighting((0, 0, -1), earth=(0, 0, 7e6)))[32, 20:44, 0].reshape(-1, 4)
     assert row[:, :2].min() > 5 * row[:, 2:].max() > 0
+
+
+def test_the_iss_looks_the_same_in_both_variants(models):
+    need_llvm()
+    parts = load_target(TargetSettings(file=models / "iss.glb", size_m=5)).parts
+    llvm, scalar = (
+        from_above(renderer(parts, variant, samples=64), lighting((0.5, -0.3, 0.8)))
+        for variant in ("llvm", "scalar")
+    )
+    assert llvm.mean() == pytest.approx(scalar.mean(), rel=0.05)
+    assert np.corrcoef(llvm.clip(0, 1).ravel(), scalar.clip(0, 1).ravel())[0, 1] > 0.98
