@@ -9,6 +9,7 @@ from sunward.console import print_target, progress_bar
 from sunward.loop import fly
 from sunward.mission import Mission
 from sunward.recorder import Recorder, provenance
+from sunward.report.single import finish_run
 from sunward.run_folder import Run, check_unused, create_run_folder
 from sunward.training import ensure_trained
 
@@ -40,4 +41,4 @@ def run(mission: Mission, out: str | Path | None = None, verbose: bool = False) 
                     bar.update(task, completed=step.plan.t_s, description=done)
     finally:
         recorder.save(ending)
-    return Run(folder)
+    return finish_run(folder)

@@ -1,4 +1,4 @@
-"""A model cut down to what a browser turns smoothly: few triangles, and one mesh for each colour."""
+"""A model cut down to what a browser turns smoothly: few triangles, and a mesh for each colour."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -17,7 +17,7 @@ from sunward.report.page import page_path, write_page
 
 _CLASS_COLORS = (
     *("#c9b38c", "#8d6fd1", "#d9704f", "#4fb0c6", "#e3d35b", "#b5537f"),
-    *("#e8e8e8", "#7d8a3c", "#f0a8c0", "#3f5fa8", "#8a5a3a", "#6b7785"),
+    *("#e8e8e8", "#7d8a3c", "#35508f", "#8791a0", "#8a5a3a", "#f0a8c0"),
 )
 
 
@@ -95,12 +95,12 @@ def _limits(assembly: Assembly) -> list[Figure]:
         Figure(
             "Keep-out radius",
             f"{scene.keep_out_radius_m:.3g} m",
-            f"the target's is {assembly.model.radius_m:.3g} m",
+            f"target's radius {assembly.model.radius_m:.3g} m",
         ),
         Figure(
             "Longest range",
             f"{scene.max_range_m:.3g} m",
-            f"{pixel_m:.2g} m a pixel there, in a {fov_deg:.3g} degree field",
+            f"{pixel_m:.2g} m a pixel, {fov_deg:.3g} degree field",
         ),
         Figure(
             "Feature size", f"{scene.feature_size_m:.2g} m", f"patch {scene.patch_size_m:.2g} m"

@@ -37,7 +37,7 @@ function showDetail(poi) {
     State: element("span", {}, dot(stateColor[poi.state]), poi.state),
     Why: data.states.find((state) => state.name === poi.state).advice || null,
     Class: poi.class,
-    Part: poi.part,
+    Part: poi.part?.replaceAll("/", "/\u200b") ?? null,
     Place: place(poi).map((x) => +x.toPrecision(3)).join(", ") + " m",
     Time: poi.inspected ? timeText(poi.t_s) : null,
     Score: poi.score,
@@ -90,7 +90,13 @@ $("far").onclick = () => view.frame(farthest);
 showDetail([...pois].sort(byNumber("brightness", -1))[pois.filter((poi) => poi.brightness !== null).length >> 1]);
 play(false);
 setTime(end);
-view.frame(1.15 * keepOut);
+if (path) {
+  // Start with the chaser beside the target, on the side that the Sun lit most.
+  const [x, y] = positions.at(-1);
+  const sunward = positions.reduce((sum, _, k) => sum + path.sunFraction[k] * (x * path.sun[3 * k + 1] - y * path.sun[3 * k]), 0);
+  view.eye = plus(withLength([-y, x + 1e-9, 0], sunward < 0 ? -1 : 1), [0, 0, 0.35]);
+}
+view.frame(Math.max(1.1 * keepOut, 0.65 * Math.hypot(...(positions.at(-1) ?? []))));
 drawPlots([{ name: "", color: "#2563eb", ...data.curves }]);
 drawGallery(choose);
 playFilm(timeText);

@@ -29,7 +29,7 @@ function meshTrace(mesh) {
 class View {
   /** `traces()` gives all that is drawn, which lies within `reach` metres of the origin. */
   constructor(reach, traces, onPick = () => {}) {
-    Object.assign(this, { node: $("view"), reach, traces, onPick, eye: [1.1, -0.6, 0.55] });
+    Object.assign(this, { node: $("view"), reach, traces, onPick, eye: [1.1, -0.45, 0.45] });
     $("legend").append(...data.states.map((state) => element("span", {}, dot(state.color), state.name)));
   }
 
@@ -52,7 +52,7 @@ class View {
     return scatter(pois.map((poi) => this.lifted(poi)), {
       name: "pois",
       mode: "markers",
-      marker: { size: pois.length > 1000 ? 2.5 : 4.5, color: pois.map(colorOf), opacity: 1 },
+      marker: { size: pois.length > 1000 ? 2.2 : 3.6, color: pois.map(colorOf), opacity: 1 },
       hoverinfo: "text",
       text: pois.map((poi) => [poiTitle(poi), poi.part, `${poi.class}, ${poi.state}`].map(plain).join("<br>")),
       hoverlabel: { bgcolor: "#fff", font: { color: "#17202e" }, align: "left" },
