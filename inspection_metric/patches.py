@@ -6,10 +6,10 @@ import numpy as np
 from numba import njit
 
 from gnc_core.views import Views
+from inspection_scene.lightable import MIN_COS_SUN
 from inspection_scene.scene import Scene
 
 PATCH_PX = 64
-MIN_COS_SUN = float(np.cos(np.radians(70)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +26,14 @@ class PatchSet:
 
     @property
     def well_lit(self) -> np.ndarray:
-        """In full sunlight within 70 degrees of the normal, and neither black nor clipped."""
-        views = self.views
-        sunlit = views.unshadowed & (views.sun_fraction > 0.99) & (views.cos_sun >= MIN_COS_SUN)
-        return sunlit & (self.brightness >= 0.05) & (self.brightness <= 0.98)
+        """Which patches a metric should accept."""
+        return well_lit(self.views, self.brightness)
+
+
+def well_lit(views: Views, brightness: np.ndarray) -> np.ndarray:
+    """Return which POIs have the full Sun within 70 degrees, and are neither black nor clipped."""
+    sunlit = views.unshadowed & (views.sun_fraction > 0.99) & (views.cos_sun >= MIN_COS_SUN)
+    return sunlit & (brightness >= 0.05) & (brightness <= 0.98)
 
 
 def cut_patches(scene: Scene, views: Views, image: np.ndarray, uv_px: np.ndarray) -> np.ndarray:

@@ -32,17 +32,17 @@ class MetricSettings(Settings):
 class TrainingSettings(Settings):
     """How much is rendered and learned when `vae` is trained."""
 
-    orbits: int = Field(60, ge=5, le=1000)
+    orbits: int = Field(75, ge=5, le=1000)
     """Passive orbits to render along. Every fifth is kept for validation."""
     frames: int = Field(24, ge=2, le=1000)
     """Frames on each orbit."""
     patches: int = Field(40, ge=4, le=500)
     """The most patches cut from one frame. Each takes 12 kB of memory."""
-    epochs: int = Field(10, ge=1, le=1000)
+    epochs: int = Field(12, ge=1, le=1000)
     """Passes over the training patches."""
-    beta: float = Field(0.05, gt=0, le=100)
+    beta: float = Field(0.1, gt=0, le=100)
     """Weight of the KL term in Eq. 15. A lower one raises every score."""
-    class_weight: float = Field(50.0, gt=0, le=1e4)
+    class_weight: float = Field(100.0, gt=0, le=1e4)
     """Weight of the classification term in Eq. 15."""
 
     @model_validator(mode="after")

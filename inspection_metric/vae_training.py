@@ -69,8 +69,8 @@ def train_vae(
 def class_thresholds(score: np.ndarray, class_id: np.ndarray, classes: int) -> np.ndarray:
     """Return the score that 95% of each class's well-lit patches clear.
 
-    Dark materials score lower than bright ones in the same light, so one threshold for all would
-    refuse them outright. A class with few patches takes the threshold of all classes together.
+    Classes score differently in the same light, thin parts against the sky lowest, so one threshold
+    would refuse mostly those. A class with few patches takes the threshold of all together.
     """
     groups = [score[class_id == c] for c in range(classes)]
     return np.array(

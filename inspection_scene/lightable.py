@@ -8,7 +8,7 @@ import numpy as np
 from gnc_core.ephemeris import Ephemeris
 from inspection_scene.scene import Scene
 
-_MIN_COS_SUN = np.cos(np.radians(70))
+MIN_COS_SUN = np.cos(np.radians(70))
 _TURN_PER_SAMPLE_RAD = np.radians(0.5)
 _SAMPLES_PER_BATCH = 64
 
@@ -44,7 +44,7 @@ def find_lightable(scene: Scene, ephemeris: Ephemeris) -> Lightable:
     for start in range(0, len(t_s), _SAMPLES_PER_BATCH):
         batch_s = t_s[start : start + _SAMPLES_PER_BATCH]
         sun, dark = ephemeris.sun_target(batch_s), np.flatnonzero(np.isinf(first_lit_s))
-        sample, column = np.nonzero(sun @ scene.pois.normal_target[dark].T >= _MIN_COS_SUN)
+        sample, column = np.nonzero(sun @ scene.pois.normal_target[dark].T >= MIN_COS_SUN)
         lit = scene.clear(dark[column], sun[sample])
         np.minimum.at(first_lit_s, dark[column[lit]], batch_s[sample[lit]])
     visible = np.array([len(scene.viewpoints(i)[0]) > 0 for i in range(len(scene.pois))])
