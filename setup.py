@@ -1,5 +1,7 @@
 """Sunward is both a pip package and an ament_python package."""
 
+from glob import glob
+
 from setuptools import find_packages, setup
 
 setup(
@@ -10,6 +12,14 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(exclude=["test*", "benchmarks*", "examples*"]),
     package_data={"": ["data/*", "data/*/*", "templates/*"]},
+    # Nodes go to lib/sunward as data, so that with pip and colcon alike the CLI stays in bin.
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/sunward"]),
+        ("share/sunward", ["package.xml"]),
+        ("share/sunward/launch", glob("launch/*.py")),
+        ("share/sunward/config", glob("config/*")),
+        ("lib/sunward", glob("scripts/nodes/*")),
+    ],
     install_requires=[
         "DracoPy>=2",
         "embreex>=2.17",
@@ -35,6 +45,7 @@ setup(
     ],
     extras_require={
         "train": ["onnx>=1.16", "torch>=2.5"],
+        "ros": ["lark", "packaging", "psutil", "pyyaml"],  # What ROS 2's own Python code imports
         "dev": ["hypothesis", "import-linter", "mypy", "playwright", "pytest", "ruff"],
     },
     entry_points={

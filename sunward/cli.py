@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gnc_core.errors import InputError
+from sunward.threads import use_one_blas_thread
 
 if TYPE_CHECKING:
     from sunward.mission import Mission
@@ -68,6 +69,23 @@ def run(
     result = runner.run(settings, out, verbose=True)
     print_summary(result)
     raise typer.Exit(result.summary["status"] != "flown")
+
+
+@app.command()
+def launch(
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME:=VALUE]...",
+            help="mission, target, size, metric, forecast, planner, seed, set, out, simulator, "
+            "rviz, inspection_package, inspection_executable or timeout.",
+        ),
+    ] = None,
+) -> None:
+    """Fly a mission as ROS 2 nodes, as `ros2 launch sunward mission.launch.py` does."""
+    from sunward import ros_setup
+
+    raise typer.Exit(ros_setup.launch(arguments or []))
 
 
 @app.command()
@@ -140,6 +158,7 @@ def init(
 
 def main() -> None:
     """Exit with 0 if the job was done, 2 for bad input, and 1 for anything else."""
+    use_one_blas_thread()
     try:
         app()
     except (InputError, OSError) as error:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from sunward.assembly import Assembly
+from sunward.bag import FlightLog
 from sunward.console import print_target, progress_bar
 from sunward.loop import fly
 from sunward.mission import Mission
@@ -29,16 +30,18 @@ def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Assembly
 def run(mission: Mission, out: str | Path | None = None, verbose: bool = False) -> Run:
     """Fly a mission in this process, into a new folder: `out`, or one under ./runs."""
     assembly, folder = prepare(mission, None if out is None else Path(out), verbose)
-    recorder, ending = Recorder(assembly, folder, provenance(assembly)), ""
+    facts = provenance(assembly)
+    recorder, ending = Recorder(assembly, folder, facts), ""
     try:
-        with progress_bar(verbose) as bar:
+        with progress_bar(verbose) as bar, FlightLog(assembly, folder, facts) as log:
             task = bar.add_task("Flying", total=assembly.ephemeris.duration_s)
             for step in fly(assembly):
                 recorder.step(step.truth, step.observations)
-                ending = step.plan.ending
+                log.step(step, recorder.inspected_s)
                 if step.observations is not None:
                     done = f"Flying: {np.isfinite(recorder.inspected_s).sum()} POIs inspected"
                     bar.update(task, completed=step.plan.t_s, description=done)
+        ending = step.plan.ending  # Only now is the bag whole.
     finally:
         recorder.save(ending)
     return finish_run(folder)

@@ -1,0 +1,1 @@
+"""An example of an inspection node for Sunward."""

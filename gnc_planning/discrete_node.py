@@ -1,0 +1,28 @@
+"""The discrete planner's node."""
+
+from rclpy.node import Node
+
+from gnc_planning.discrete import DiscretePlanner
+from gnc_ros import topics
+from gnc_ros.inbox import Waiting
+from gnc_ros.node import LockstepNode
+
+
+class DiscretePlannerNode(LockstepNode):
+    """The estimate, observations and the last plan in, a decision out."""
+
+    def __init__(self, node: Node, planner: DiscretePlanner, poi_count: int) -> None:
+        inputs = [*topics.ESTIMATE, topics.OBSERVATIONS, *topics.PLANS]
+        super().__init__(node, inputs, topics.DECISIONS)
+        self._planner, self._poi_count = planner, poi_count
+
+    def run(self) -> Waiting[None]:
+        """Decide at each step, once any frame that the last plan asked for has its answer."""
+        plan = None
+        while True:
+            state = yield from self.inbox.state(topics.ESTIMATE)
+            observations = None
+            if plan is not None and plan.capture:
+                observations = yield from self.inbox.observations(state.t_s, self._poi_count)
+            self.send(self.outbox.decision(self._planner.step(state, observations, plan)))
+            plan = yield from self.inbox.plan(state.t_s)

@@ -1,0 +1,124 @@
+"""From packets, which arrive in order on each topic but in any order across them, to dataclasses.
+
+Each read is a generator that yields the topic it is waiting for, so `yield from` reads like a
+blocking call while whoever drives it goes on delivering packets.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gnc_core.errors import InputError
+from gnc_core.messages import Decision, Frame, Observations, Plan, State, Step, Truth
+from gnc_ros import convert, topics
+from gnc_ros.topics import Topic
+from gnc_ros.wire import mission_time_s, unpack
+
+_T = TypeVar("_T")
+Waiting = Generator[Topic, None, _T]
+
+
+class StreamError(RuntimeError):
+    """A message that a step needs will not come."""
+
+
+class Inbox:
+    """Queues messages by topic, and joins them by stamp."""
+
+    def __init__(self) -> None:
+        self._queues: defaultdict[Topic, deque[Any]] = defaultdict(deque)
+        self._in_force: dict[Topic, Any] = {}
+
+    def put(self, topic: Topic, data: bytes) -> None:
+        """Deliver a packet."""
+        self._queues[topic].append(unpack(topic, data))
+
+    def take(self, topic: Topic, t_s: float | None = None) -> Waiting[Any]:
+        """Return the next message, or the one stamped t_s, dropping any before it."""
+        queue = self._queues[topic]
+        while True:
+            while not queue:
+                yield topic
+            if t_s is None or (found_s := mission_time_s(queue[0])) == t_s:
+                return queue.popleft()
+            if found_s > t_s:
+                raise StreamError(f"{topic.name} skipped {t_s} s and went on to {found_s} s.")
+            queue.popleft()
+
+    def state(self, pair: tuple[Topic, Topic], t_s: float | None = None) -> Waiting[State]:
+        """Return a state from `topics.TRUTH` or `topics.ESTIMATE`."""
+        chaser = yield from self.take(pair[0], t_s)
+        target = yield from self.take(pair[1], mission_time_s(chaser))
+        return convert.state_from_odometry(chaser, target)
+
+    def frame(self, t_s: float | None = None) -> Waiting[Frame]:
+        """Return a frame."""
+        return convert.frame_from_image((yield from self.take(topics.IMAGE, t_s)))
+
+    def observations(self, t_s: float, poi_count: int) -> Waiting[Observations]:
+        """Return the next answer, which may come from a user's node and so is checked."""
+        answer = convert.observations_from_cloud((yield from self.take(topics.OBSERVATIONS)))
+        ids, nu = answer.poi_id, answer.nu
+        if answer.t_s != t_s:
+            fault = "has another stamp. Answer each frame once, with the frame's own stamp"
+        elif (unknown := ids[(ids < 0) | (ids >= poi_count)]).size:
+            fault = f"has the id {unknown[0]}. Ids go from 0 to {poi_count - 1}, as on /pois"
+        elif len(np.unique(ids)) < len(ids):
+            fault = "has an id twice. List each POI once"
+        elif (improper := nu[~((nu >= 0) & (nu <= 1))]).size:
+            fault = f"has a nu of {improper[0]}. It is a probability, from 0 to 1"
+        else:
+            return answer
+        raise InputError(f"The answer on /observations to the frame at {t_s:g} s {fault}.")
+
+    def decision(self, t_s: float) -> Waiting[Decision]:
+        """Return a decision with its goal and shot."""
+        ending, values = convert.read_status((yield from self.take(topics.DECISION, t_s)))
+        goal_s, shot_s = values["goal_stamp_s"], values["shot_stamp_s"]
+        goal = yield from self._named(topics.GOAL, goal_s, convert.path_from_trajectory)
+        shot = yield from self._named(topics.SHOT, shot_s, convert.shot_from_trajectory)
+        return Decision(t_s, goal, shot, values["wake_s"], ending)
+
+    def plan(self, t_s: float | None = None) -> Waiting[Plan]:
+        """Return a plan with its path and slew."""
+        message = yield from self.take(topics.PLAN, t_s)
+        ending, values = convert.read_status(message)
+        path_s, slew_s = values["path_stamp_s"], values["slew_stamp_s"]
+        path = yield from self._named(topics.PATH, path_s, convert.path_from_trajectory)
+        slew = yield from self._named(topics.SLEW, slew_s, convert.slew_from_trajectory)
+        t_s = mission_time_s(message)
+        return Plan(t_s, path, slew, values["next_s"], values["capture"], ending)
+
+    def commands(self, t_s: float) -> Waiting[tuple[np.ndarray, np.ndarray]]:
+        """Return the commanded force and torque."""
+        thrust = yield from self.take(topics.FORCE, t_s)
+        attitude = yield from self.take(topics.TORQUE, t_s)
+        return convert.xyz(thrust.wrench.force), convert.xyz(attitude.wrench.torque)
+
+    def step(self, previous: Plan | None) -> Waiting[Step]:
+        """Return the step that follows a plan, or the first.
+
+        Topics are read in the order of cause and effect, so the one waited for is the one to blame.
+        """
+        t_s, capture = (previous.next_s, previous.capture) if previous else (0.0, False)
+        state = yield from self.state(topics.TRUTH, t_s)
+        given = (yield from self.take(topics.ACTUATION, t_s)).wrench
+        frame = (yield from self.frame(t_s)) if capture else None
+        truth = Truth(state, convert.xyz(given.force), convert.xyz(given.torque), frame)
+        estimate = yield from self.state(topics.ESTIMATE, t_s)
+        answer = (yield from self.take(topics.OBSERVATIONS, t_s)) if capture else None
+        decision = yield from self.decision(t_s)
+        plan = yield from self.plan(t_s)
+        observations = convert.observations_from_cloud(answer) if capture else None
+        return Step(truth, estimate, observations, decision, plan, *(yield from self.commands(t_s)))
+
+    def _named(
+        self, topic: Topic, stamp_s: float | None, read: Callable[[Any], Any]
+    ) -> Waiting[Any]:
+        if stamp_s is None:
+            return None
+        if topic not in self._in_force or self._in_force[topic].stamp_s != stamp_s:
+            self._in_force[topic] = read((yield from self.take(topic, stamp_s)))
+        return self._in_force[topic]

@@ -1,0 +1,129 @@
+"""What all nodes share: topics in, topics out, and a loop that waits on stamps."""
+
+import math
+import signal
+import time
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rosidl_runtime_py.utilities import get_message
+
+from gnc_core.errors import InputError
+from gnc_ros.inbox import Inbox, StreamError, Waiting
+from gnc_ros.outbox import Outbox
+from gnc_ros.topics import Topic
+from gnc_ros.wire import Packet
+
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+    from rclpy.experimental import EventsExecutor as Executor
+except ImportError:  # Humble, and the first releases of Jazzy
+    from rclpy.qos_event import SubscriptionEventCallbacks
+
+    Executor = SingleThreadedExecutor
+
+_START_UP_S = 120.0
+_POLL_S = 0.1
+
+
+class LockstepNode:
+    """A node whose work is one generator, `run`, which reads the inbox and sends packets.
+
+    Every topic is transient-local, so nodes may start in any order and lose nothing.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        inputs: Iterable[Topic],
+        outputs: Iterable[Topic],
+        timeout_s: float = math.inf,
+    ) -> None:
+        self.node, self.inbox, self.outbox = node, Inbox(), Outbox()
+        self.started = False
+        """Until this is set, the watchdog allows for the other nodes' start-up."""
+        self.stopping = False
+        """Set this to leave `spin`."""
+        self._timeout_s = timeout_s
+        self._arrived: set[Topic] = set()
+        self._mismatched: Topic | None = None
+        self._publishers = {
+            topic: node.create_publisher(get_message(topic.type), topic.name, _qos(topic))
+            for topic in outputs
+        }
+        for topic in inputs:
+            events = SubscriptionEventCallbacks(incompatible_qos=partial(self._on_mismatch, topic))
+            node.create_subscription(
+                get_message(topic.type),
+                topic.name,
+                self._receiver(topic),
+                _qos(topic),
+                event_callbacks=events,
+                raw=True,
+            )
+
+    def run(self) -> Waiting[None]:
+        """Do the node's work, yielding each topic that it has to wait for."""
+        raise NotImplementedError
+
+    def each_second(self, awaited: Topic, waited_s: float) -> None:
+        """Do what goes by the wall clock."""
+
+    def send(self, packets: Iterable[Packet]) -> None:
+        """Publish packets."""
+        for topic, data in packets:
+            self._publishers[topic].publish(data)
+
+    def spin(self) -> None:
+        """Run until told to stop. Signals take effect between messages, never within a write."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(self, "stopping", True))
+        executor, work = Executor(), self.run()
+        executor.add_node(self.node)
+        awaited = next(work, None)
+        heard_at = ticked_at = time.monotonic()
+        try:
+            while not self.stopping:
+                executor.spin_once(timeout_sec=_POLL_S)
+                if awaited in self._arrived:
+                    self._arrived.clear()
+                    awaited, heard_at = next(work, None), time.monotonic()
+                if awaited and (now := time.monotonic()) - ticked_at >= 1:
+                    # A whole graph that was suspended for a while has not gone silent.
+                    heard_at = now if now - ticked_at > 2 else heard_at
+                    ticked_at = now
+                    self._watch(awaited, now - heard_at)
+        finally:
+            work.close()
+            executor.shutdown()
+
+    def _watch(self, awaited: Topic, waited_s: float) -> None:
+        self.each_second(awaited, waited_s)
+        if awaited is self._mismatched:
+            raise InputError(
+                f"The publisher of {awaited.name} has a QoS that can lose messages. "
+                "Make it reliable and transient-local."
+            )
+        if waited_s > max(self._timeout_s, 0 if self.started else _START_UP_S):
+            raise StreamError(
+                f"Nothing came on {awaited.name} for {waited_s:.0f} s. The node that publishes it "
+                "is stuck; if it is only slow, raise timeout:=SECONDS."
+            )
+
+    def _receiver(self, topic: Topic) -> Any:
+        def receive(data: bytes) -> None:
+            self.inbox.put(topic, data)
+            self._arrived.add(topic)
+
+        return receive
+
+    def _on_mismatch(self, topic: Topic, _event: object) -> None:
+        self._mismatched = topic
+
+
+def _qos(topic: Topic) -> QoSProfile:
+    return QoSProfile(depth=topic.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)

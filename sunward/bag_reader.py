@@ -1,0 +1,80 @@
+"""Reading a flight back from a rosbag2: ours, or what `ros2 bag record` made of our topics."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from rosbags.rosbag2 import Reader, ReaderError
+from ruamel.yaml import YAML
+
+from gnc_core.errors import InputError
+from gnc_core.messages import Step
+from gnc_ros import topics
+from gnc_ros.inbox import Inbox, StreamError
+from gnc_ros.topics import Topic
+from gnc_ros.wire import Packet, unpack
+from sunward.mission import Mission
+from sunward.validation import validate
+
+
+@dataclass(frozen=True)
+class Bag:
+    """A rosbag2 folder, in MCAP or sqlite3."""
+
+    path: Path
+
+    @cached_property
+    def mission(self) -> Mission:
+        """The resolved mission."""
+        return validate(Mission, YAML(typ="safe", pure=True).load(self._text(topics.MISSION)))
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        """The renderer, weights and versions, as in summary.json."""
+        return json.loads(self._text(topics.PROVENANCE))
+
+    def steps(self) -> Iterator[Step]:
+        """Yield each step that the bag holds whole.
+
+        A recording that began late, or that dropped messages, has gaps: there a step's time is
+        not the `next_s` of the plan before it.
+        """
+        inbox = Inbox()
+        joined = _join(inbox)
+        for topic, data in self.packets(topics.STEP):
+            inbox.put(topic, data)
+            while isinstance(step := next(joined), Step):
+                yield step
+
+    def packets(self, wanted: Iterable[Topic]) -> Iterator[Packet]:
+        """Yield the messages of some topics, in the order recorded."""
+        by_name = {topic.name: topic for topic in wanted}
+        try:
+            with Reader(self.path) as reader:
+                found = [c for c in reader.connections if c.topic in by_name]
+                for connection, _, data in reader.messages(found) if found else ():
+                    yield by_name[connection.topic], data
+        except (ReaderError, FileNotFoundError) as error:
+            raise InputError(f"'{self.path}' is not a whole rosbag2 folder: {error}") from error
+
+    def _text(self, topic: Topic) -> str:
+        for packet in self.packets([topic]):
+            return unpack(*packet).data
+        raise InputError(f"'{self.path}' has nothing on {topic.name}. Record all of the topics.")
+
+
+def _join(inbox: Inbox) -> Iterator[Step | Topic]:
+    """Yield steps, or the topic waited for. After a gap, pick up from the next plan."""
+    plan, lost = None, False
+    while True:
+        try:
+            if lost:
+                plan = yield from inbox.plan()
+            step = yield from inbox.step(plan)
+            plan, lost = step.plan, False
+            yield step
+        except StreamError:
+            lost = True

@@ -1,0 +1,87 @@
+"""The arguments of mission.launch.py, and the mission that they describe."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from gnc_core.errors import InputError
+from gnc_core.settings import Settings
+from sunward.mission import Mission
+from sunward.mission_file import load_mission, parse_overrides
+from sunward.nodes import TIMEOUT_S
+
+
+class LaunchArguments(Settings):
+    """Those that are left out take the mission file's value."""
+
+    mission: str = "leo"
+    """A YAML file, or leo, meo or geo."""
+    target: Path | None = None
+    """Your spacecraft's model."""
+    size: float | None = None
+    """The target's longest extent, in metres."""
+    metric: str | None = None
+    """What judges a frame."""
+    forecast: str | None = None
+    """The metric whose forecast the planner uses."""
+    planner: str | None = None
+    """What chooses the path."""
+    seed: int | None = None
+    """Draws the POIs, the start and all noise."""
+    set: str = ""
+    """Any settings, as KEY=VALUE with spaces between."""
+    out: Path | None = None
+    """A new folder for the results."""
+    simulator: Literal["builtin"] = "builtin"
+    """What gives the truth and the frames."""
+    rviz: bool = False
+    """Show the flight in RViz."""
+    inspection_package: str | None = None
+    """The package of your own inspection node."""
+    inspection_executable: str | None = None
+    """The executable of your own inspection node."""
+    timeout: float = Field(TIMEOUT_S, ge=1)
+    """Seconds of silence from a node after which the run fails."""
+
+    @classmethod
+    def read(cls, values: Mapping[str, str], argv: Iterable[str]) -> "LaunchArguments":
+        """Check launch's configurations, and the command line that they came from."""
+        typed = [argument.partition(":=")[::2] for argument in argv]
+        for name, _ in typed:
+            if name in values and name not in cls.model_fields:
+                choices = get_close_matches(name, cls.model_fields) or cls.model_fields
+                raise InputError(
+                    f"There is no launch argument {name!r}. Choose from: {', '.join(choices)}. "
+                    "Other settings go in set:=KEY=VALUE."
+                )
+        given = {name: values[name] for name in cls.model_fields if values.get(name)}
+        if len(sets := [value for name, value in typed if name == "set"]) > 1:
+            given["set"] = " ".join(sets)  # launch itself keeps only the last.
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"{first['loc'][0]}:={first['input']}: {first['msg']}.") from error
+
+    def load(self) -> Mission:
+        """Return the mission. With a user's inspection node it needs only the forecast's metric."""
+        if bool(self.inspection_package) != bool(self.inspection_executable):
+            raise InputError("Give both inspection_package:= and inspection_executable:=.")
+        if self.inspection_package and self.metric:
+            raise InputError("Your inspection node replaces metric:=. Did you mean forecast:=?")
+        try:
+            assignments = shlex.split(self.set)
+        except ValueError as error:
+            raise InputError(f"set:={self.set}: {error}. Quote a value that has spaces.") from error
+        named = self.model_dump(include={"metric", "forecast", "planner", "seed"})
+        named |= {"target.file": self.target, "target.size_m": self.size}
+        given = {key: value for key, value in named.items() if value is not None}
+        mission = load_mission(self.mission, parse_overrides(assignments) | given)
+        if self.inspection_package:
+            forecast = mission.forecast or "shadow"
+            return mission.model_copy(update={"metric": forecast, "forecast": forecast})
+        return mission

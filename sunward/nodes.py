@@ -1,0 +1,77 @@
+"""The node executables. Each builds its component from the mission.yaml of a run folder."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gnc_core.errors import InputError
+from sunward.threads import use_one_blas_thread
+
+if TYPE_CHECKING:
+    from gnc_ros.node import LockstepNode
+
+NODES = (
+    *("simulator", "navigation", "inspection", "discrete_planner", "trajectory_planner"),
+    *("attitude_controller", "thrust_controller", "recorder"),
+)
+TIMEOUT_S = 120.0
+
+
+def main(name: str) -> None:
+    """Run one of `NODES` until it is stopped."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until it spins, a node has nothing to save.
+    use_one_blas_thread()
+    import rclpy
+
+    from gnc_ros.inbox import StreamError
+
+    rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
+    node = rclpy.create_node(name)
+    try:
+        _build(name, node).spin()
+    except (InputError, StreamError, OSError) as error:
+        print(f"sunward: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+def _build(name: str, node: Any) -> "LockstepNode":
+    from gnc_control.attitude_node import AttitudeControllerNode
+    from gnc_control.thrust_node import ThrustControllerNode
+    from gnc_navigation.navigation_node import NavigationNode
+    from gnc_planning.discrete_node import DiscretePlannerNode
+    from gnc_planning.trajectory_node import TrajectoryPlannerNode
+    from inspection_metric.inspection_node import InspectionNode
+    from orbit_sim.simulator_node import SimulatorNode
+    from sunward.assembly import Assembly
+    from sunward.mission_file import load_mission
+    from sunward.recorder import provenance
+    from sunward.recorder_node import RecorderNode
+
+    folder = Path(node.declare_parameter("run_folder", ".").value)
+    timeout_s = node.declare_parameter("timeout_s", TIMEOUT_S).value
+    assembly = Assembly(load_mission(folder / "mission.yaml"))
+    match name:
+        case "simulator":
+            return SimulatorNode(node, assembly.simulator(), timeout_s)
+        case "navigation":
+            return NavigationNode(node, assembly.navigation())
+        case "inspection":
+            return InspectionNode(node, assembly.inspector())
+        case "discrete_planner":
+            return DiscretePlannerNode(node, assembly.discrete_planner(), len(assembly.scene.pois))
+        case "trajectory_planner":
+            return TrajectoryPlannerNode(node, assembly.trajectory_planner())
+        case "attitude_controller":
+            return AttitudeControllerNode(node, assembly.attitude_controller())
+        case "thrust_controller":
+            return ThrustControllerNode(node, assembly.thrust_controller())
+    facts = provenance(assembly)
+    if outside := node.declare_parameter("inspection_node", "").value:
+        facts["metric"] = outside
+    return RecorderNode(node, assembly, folder, facts, timeout_s)

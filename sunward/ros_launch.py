@@ -1,0 +1,171 @@
+"""The launch description of a mission: prepare it, start the nodes, and see them all end."""
+
+import os
+import shlex
+import socket
+import sys
+from pathlib import Path
+from typing import Any
+
+from ament_index_python import PackageNotFoundError, get_package_share_directory
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, EmitEvent, OpaqueFunction
+from launch.events import Shutdown
+from launch.substitutions import SubstitutionFailure
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import ExecutableInPackage
+
+from gnc_core.errors import InputError
+from sunward.console import OUT, print_summary, progress_bar
+from sunward.launch_arguments import LaunchArguments
+from sunward.nodes import NODES
+from sunward.report.single import finish_run
+from sunward.run_folder import Run
+from sunward.runner import prepare
+
+_DOMAINS = 102  # Higher ones use ports that the kernel hands out.
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Return what mission.launch.py launches."""
+    declared = [
+        DeclareLaunchArgument(name, default_value=str(field.default or ""), description=text)
+        for name, field in LaunchArguments.model_fields.items()
+        if (text := field.description)
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=_start)])
+
+
+def _start(context: LaunchContext) -> list[Node]:
+    try:
+        return _Flight(context).nodes
+    except (InputError, OSError, KeyboardInterrupt) as error:
+        print(f"sunward: {str(error) or 'interrupted'}", file=sys.stderr)
+        sys.stdout.flush()
+        # launch turns every exception into status 1. Nothing has started yet that needs stopping.
+        os._exit(2 if isinstance(error, InputError) else 1)
+
+
+class _Flight:
+    """One launch. The first node to end stops the rest, and the last one gives the verdict."""
+
+    def __init__(self, context: LaunchContext) -> None:
+        given = LaunchArguments.read(context.launch_configurations, context.argv)
+        mission = given.load()
+        outside = given.inspection_package, given.inspection_executable
+        if given.inspection_package:
+            _check_installed(context, *outside)
+        if given.rviz:
+            _check_installed(context, "rviz2", "rviz2")
+        self._lease, domain = _lease_domain()
+        assembly, self._folder = prepare(mission, given.out, verbose=True)
+        OUT.print(f"ROS 2      ROS_DOMAIN_ID={domain}, on this machine only")
+
+        self._environment = _loopback_environment(domain)
+        parameters = {"run_folder": _text(self._folder), "timeout_s": given.timeout}
+        self.nodes = []
+        if given.inspection_package:
+            parameters["inspection_node"] = _text("{}/{}".format(*outside))
+            self.nodes.append(self._node(*outside, parameters=[parameters], on_exit=self._on_exit))
+        for name in NODES:
+            if name != "inspection" or not given.inspection_package:
+                node = self._node("sunward", name, parameters=[parameters], on_exit=self._on_exit)
+                self.nodes.append(node)
+        self._running, self._recorder, self._recorded = len(self.nodes), node, False
+        if given.rviz:
+            config = Path(get_package_share_directory("sunward"), "config", "mission.rviz")
+            options = {"arguments": ["-d", str(config)], "parameters": [{"use_sim_time": True}]}
+            self.nodes.append(self._node("rviz2", "rviz2", **options))
+
+        self._bar = progress_bar()
+        self._task = self._bar.add_task("Starting the nodes", total=assembly.ephemeris.duration_s)
+        self._bar.start()
+        self._show_progress(context)
+
+    def _node(self, package: str | None, executable: str | None, **options: Any) -> Node:
+        """Return a node that the kernel ends if the launcher dies; the recorder may save first."""
+        ours = package == "sunward"
+        prefix = ["setpriv", "--pdeathsig", "TERM" if ours and executable == "recorder" else "KILL"]
+        return Node(
+            package=package,
+            executable=executable,
+            prefix=shlex.join([*prefix, sys.executable] if ours else prefix),
+            env=self._environment,
+            output="screen",
+            **options,
+        )
+
+    def _show_progress(self, context: LaunchContext) -> None:
+        if (self._folder / "summary.json").exists():
+            summary = Run(self._folder).summary
+            done = f"Flying: {summary['inspected']} POIs inspected"
+            self._bar.update(self._task, completed=summary["sim_time_s"], description=done)
+        context.asyncio_loop.call_later(1, self._show_progress, context)
+
+    def _on_exit(self, event: Any, context: LaunchContext) -> list[Any]:
+        self._running -= 1
+        self._recorded |= event.action is self._recorder and event.returncode == 0
+        if not self._running:
+            return [OpaqueFunction(function=self._conclude)]
+        if context.is_shutdown:
+            return []
+        if not self._recorded:
+            print(f"sunward: The node {event.process_name} ended too soon.", file=sys.stderr)
+        return [EmitEvent(event=Shutdown(reason=f"{event.process_name} ended"))]
+
+    def _conclude(self, _context: LaunchContext) -> None:
+        self._bar.stop()
+        self._lease.close()
+        if self._recorded:
+            finish_run(self._folder)
+        run = Run(self._folder) if (self._folder / "summary.json").exists() else None
+        if run:
+            print_summary(run)
+        if not (run and self._recorded and run.summary["status"] == "flown"):
+            raise RuntimeError("The mission was not flown.")  # Which makes launch exit with 1.
+
+
+def _text(value: object) -> ParameterValue:
+    """Keep launch from reading a parameter as YAML."""
+    return ParameterValue(str(value), value_type=str)
+
+
+def _check_installed(context: LaunchContext, package: str | None, executable: str | None) -> None:
+    try:
+        ExecutableInPackage(executable, package).perform(context)
+    except (PackageNotFoundError, SubstitutionFailure, ValueError) as error:
+        raise InputError(
+            f"No sourced ROS package {package!r} has an executable {executable!r}. "
+            "Build or install it, and source its setup.bash."
+        ) from error
+
+
+def _lease_domain() -> tuple[socket.socket, int]:
+    """Return the user's ROS domain or, while other launches hold it, the next that is free.
+
+    The lease is a name in Linux's abstract socket namespace, which ends with this process.
+    """
+    wanted = os.environ.get("ROS_DOMAIN_ID") or "0"
+    if not wanted.isdecimal():
+        raise InputError(f"ROS_DOMAIN_ID is {wanted!r}. Set it to a number from 0 to 101.")
+    lease = socket.socket(socket.AF_UNIX)
+    for domain in (int(wanted), *((int(wanted) + k) % _DOMAINS for k in range(1, _DOMAINS))):
+        try:
+            lease.bind(f"\0sunward-ros-domain-{domain}")
+        except OSError:
+            continue
+        return lease, domain
+    raise OSError("Other launches hold every ROS domain. Wait for one to end.")
+
+
+def _loopback_environment(domain: int) -> dict[str, str]:
+    """Return the nodes' environment, in which a simulation cannot command a robot on the LAN."""
+    remote = "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY"
+    environment = {name: value for name, value in os.environ.items() if name not in remote}
+    if environment.get("ROS_DISTRO") == "humble":
+        environment["ROS_LOCALHOST_ONLY"] = "1"
+    return environment | {
+        "ROS_DOMAIN_ID": str(domain),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+    }
