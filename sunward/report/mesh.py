@@ -66,7 +66,7 @@ def decimate(
 
 def _material_colors(parts: Sequence[Part]) -> list[str]:
     shades = 255 * np.clip([_mean_color(part) for part in parts], 0, 1) ** (1 / _DISPLAY_GAMMA)
-    strip = Image.fromarray(shades[None].astype(np.uint8))
+    strip = Image.fromarray(shades[None].round().astype(np.uint8))
     few = strip.quantize(_MAX_COLORS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     return ["#" + rgb.tobytes().hex() for rgb in np.asarray(few.convert("RGB"))[0]]
 

@@ -9,7 +9,6 @@ const chaserMeshes = data.chaser.map(meshTrace);
 const sampleAt = (t) => Math.max(0, path.t.findLastIndex((time) => time <= t + 1e-6));
 const inEclipse = (t) => Boolean(path) && path.sunFraction[sampleAt(t)] < 0.5;
 
-const cross = (a, b) => [0, 1, 2].map((k) => a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3]);
 const rotate = (q, v) => plus(v, cross(q, plus(cross(q, v), v, q[3])), 2);
 
 function keepOutTrace() {

@@ -9,6 +9,8 @@ const place = (poi) => [poi.x_m, poi.y_m, poi.z_m];
 
 const scaled = (a, k) => a.map((x) => x * k);
 const plus = (a, b, k = 1) => a.map((x, i) => x + k * b[i]);
+const cross = (a, b) => [0, 1, 2].map((k) => a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3]);
+const along = (a, b) => a.reduce((sum, x, i) => sum + x * b[i], 0);
 const withLength = (a, length) => scaled(a, length / Math.hypot(...a));
 const thirds = (array) => [0, 1, 2].map((k) => array.subarray((k * array.length) / 3, ((k + 1) * array.length) / 3));
 
@@ -73,6 +75,21 @@ class View {
     });
   }
 
+  /** The POI within a fingertip of the pointer. Plotly finds only one that is exactly under it. */
+  nearest(pointer) {
+    const box = this.node.getBoundingClientRect();
+    const forward = withLength(plus([..."xyz"].map((axis) => this.camera.center[axis]), this.eye, -1), 1);
+    const right = withLength(cross(forward, [0, 0, 1]), 1);
+    const focal = box.height / 2 / Math.tan(Math.PI / 8);
+    const misses = pois.map((poi) => {
+      const sight = plus(place(poi), this.eye, -2 * this.reach);
+      const [u, v] = [right, cross(forward, right)].map((axis) => (focal * along(sight, axis)) / along(sight, forward));
+      return Math.hypot(box.x + box.width / 2 + u - pointer.x, box.y + box.height / 2 + v - pointer.y);
+    });
+    const least = Math.min(...misses);
+    return least < 14 ? pois[misses.indexOf(least)] : undefined;
+  }
+
   listen() {
     let hovered, pressedAt;
     const poiOf = ({ points: [point] }) => (point.data.name === "pois" ? pois[point.pointNumber] : undefined);
@@ -92,7 +109,9 @@ class View {
       addEventListener(type, (event) => {
         if (!this.held) return;
         this.held = false;
-        if (hovered && Math.hypot(event.x - pressedAt.x, event.y - pressedAt.y) < 5) this.onPick(hovered);
+        const isClick = type === "pointerup" && Math.hypot(event.x - pressedAt.x, event.y - pressedAt.y) < 5;
+        const poi = isClick && (hovered ?? this.nearest(event));
+        if (poi) this.onPick(poi);
       });
     }
   }
