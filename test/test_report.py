@@ -124,6 +124,12 @@ def test_a_user_clicks_a_poi_moves_the_slider_and_filters(flown, browser):
         top = next(poi for poi in flown.pois if poi["z_m"] > 0.9)
         assert page.inner_text("#detail h3") == f"POI {top['id']}: {top['name']}"
 
+        page.mouse.down()
+        page.mouse.move(x + 150, y - rise_px, steps=3)
+        page.mouse.up()
+        page.wait_for_function("Math.abs(view.eye[0] - view.eye[1]) > 0.05")
+        assert page.inner_text("#detail h3") == f"POI {top['id']}: {top['name']}"
+
         page.select_option("[name=sort]", "id")
         titles = page.locator("#gallery b").all_inner_texts()
         assert titles == [f"POI {i}: {name}" for i, name in enumerate(NAMES)]

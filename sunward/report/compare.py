@@ -20,7 +20,7 @@ def write_comparison(runs: Sequence[Run], out: Path | None = None) -> Path:
     names = [f"{chr(65 + k)}: {run.folder.resolve().name}" for k, run in enumerate(runs)]
     settings = [answer.flattened(run.mission.model_dump(mode="json")) for run in runs]
     keys = dict.fromkeys(key for tree in settings for key in tree)
-    values = {key: [str(tree.get(key)) for tree in settings] for key in keys}
+    values = {key: [_brief(tree.get(key)) for tree in settings] for key in keys}
     return write_page(
         "compare.html",
         path,
@@ -37,6 +37,14 @@ def write_comparison(runs: Sequence[Run], out: Path | None = None) -> Path:
                 for name, color, run in zip(names, _COLORS, runs, strict=False)
             ]
         },
+    )
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_brief, value))
+    return (
+        f"{value:.6g}" if isinstance(value, float) else "not set" if value is None else str(value)
     )
 
 

@@ -32,15 +32,14 @@ def write_preview(mission: Mission, out: Path | None = None) -> Path:
     classes, limits = _classes(assembly), _limits(assembly)
     dark, hidden = states.count("never lit"), states.count("never visible")
     lit = Figure("Lightable", f"{lightable.mask.sum()} of {len(pois)}", "POIs can be inspected")
-    size = " x ".join(f"{extent_m:.3g}" for extent_m in model.extents_m)
-    triangles = sum(len(part.faces) for part in model.parts)
+    size = " x ".join(f"{extent_m:.3g}" for extent_m in model.extents_m) + " m"
     vertices_m = np.concatenate([part.vertices_m for part in model.parts])
     path = write_page(
         "preview.html",
         path,
         name=model.name,
         notes=model.notes,
-        figures=[Figure("Size in metres", size, f"{triangles:,} triangles"), lit, *limits],
+        figures=[Figure("Size", f"{model.extents_m.max():.3g} m", size), lit, *limits],
         classes=classes,
         data={
             "pois": {

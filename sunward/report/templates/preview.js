@@ -5,7 +5,7 @@ function boxTraces([low, high]) {
   const edges = [0, 1, 2, 3, 4, 5, 6, 7].flatMap((bits) =>
     [1, 2, 4].filter((bit) => !(bits & bit)).flatMap((bit) => [corner(bits), corner(bits | bit), null]),
   );
-  const middles = [[4, 5], [1, 3], [3, 7]].map(([a, b]) => scaled(plus(corner(a), corner(b)), 0.5));
+  const middles = [[0, 1], [1, 3], [3, 7]].map(([a, b]) => scaled(plus(corner(a), corner(b)), 0.5));
   const text = [..."xyz"].map((axis, k) => `${axis}: ${+(high[k] - low[k]).toPrecision(3)} m`);
   return [line(edges, "#5b6b88", 2), scatter(middles, { mode: "text", text, textfont: { color: "#fff", size: 15 } })];
 }
@@ -25,4 +25,4 @@ function colorBy(choice) {
 
 for (const id of ["byMaterial", "byClass"]) $(id).onclick = () => colorBy(id);
 colorBy("byClass");
-view.frame(1.2 * data.radius);
+view.frame(1.1 * data.radius);

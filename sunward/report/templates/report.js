@@ -90,13 +90,7 @@ $("far").onclick = () => view.frame(farthest);
 showDetail([...pois].sort(byNumber("brightness", -1))[pois.filter((poi) => poi.brightness !== null).length >> 1]);
 play(false);
 setTime(end);
-if (path) {
-  // Start with the chaser beside the target, on the side that the Sun lit most.
-  const [x, y] = positions.at(-1);
-  const sunward = positions.reduce((sum, _, k) => sum + path.sunFraction[k] * (x * path.sun[3 * k + 1] - y * path.sun[3 * k]), 0);
-  view.eye = plus(withLength([-y, x + 1e-9, 0], sunward < 0 ? -1 : 1), [0, 0, 0.35]);
-}
-view.frame(Math.max(1.1 * keepOut, 0.65 * Math.hypot(...(positions.at(-1) ?? []))));
+view.frame(1.15 * keepOut);
 drawPlots([{ name: "", color: "#2563eb", ...data.curves }]);
 drawGallery(choose);
 playFilm(timeText);

@@ -24,14 +24,16 @@ function meshTrace(mesh) {
   const [x, y, z] = thirds(Float32Array.from(mesh.xyz, (n) => n * mesh.step));
   const [i, j, k] = thirds(mesh.ijk);
   // Plotly takes small triangles to have no normal unless the epsilons are zero.
-  const lighting = { ambient: 0.62, diffuse: 0.5, specular: 0.08, facenormalsepsilon: 0, vertexnormalsepsilon: 0 };
+  const lighting = { ambient: 0.78, diffuse: 0.5, specular: 0.08, facenormalsepsilon: 0, vertexnormalsepsilon: 0 };
   return { type: "mesh3d", x, y, z, i, j, k, color: mesh.color, flatshading: true, hoverinfo: "skip", lighting };
 }
 
 class View {
   /** `traces()` gives all that is drawn, which lies within `reach` metres of the origin. */
   constructor(reach, traces, onPick = () => {}) {
-    Object.assign(this, { node: $("view"), reach, traces, onPick, eye: [1.1, -0.45, 0.45] });
+    const spread = (values) => Math.max(...values) - Math.min(...values);
+    const broadside = spread(data.pois.y_m) > spread(data.pois.x_m) ? [1.1, -0.45, 0.45] : [0.45, -1.1, 0.45];
+    Object.assign(this, { node: $("view"), reach, traces, onPick, eye: broadside });
     $("legend").append(...data.states.map((state) => element("span", {}, dot(state.color), state.name)));
   }
 
@@ -54,7 +56,7 @@ class View {
     return scatter(pois.map((poi) => this.lifted(poi)), {
       name: "pois",
       mode: "markers",
-      marker: { size: pois.length > 1000 ? 2.2 : 3.6, color: pois.map(colorOf), opacity: 1 },
+      marker: { size: pois.length > 1000 || this.node.clientWidth < 500 ? 2.2 : 3.6, color: pois.map(colorOf), opacity: 1 },
       hoverinfo: "text",
       text: pois.map((poi) => [poiTitle(poi), poi.part, `${poi.class}, ${poi.state}`].map(plain).join("<br>")),
       hoverlabel: { bgcolor: "#fff", font: { color: "#17202e" }, align: "left" },
