@@ -26,7 +26,7 @@ except ImportError:  # Humble, and the first releases of Jazzy
 
     Executor = SingleThreadedExecutor
 
-_START_UP_S = 120.0
+_START_UP_S = 300.0
 _POLL_S = 0.1
 
 

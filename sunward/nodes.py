@@ -1,5 +1,6 @@
 """The node executables. Each builds its component from the mission.yaml of a run folder."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -28,16 +29,19 @@ def main(name: str) -> None:
 
     rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
     node = rclpy.create_node(name)
+    status = 0
     try:
         _build(name, node).spin()
     except (InputError, StreamError, OSError) as error:
         print(f"sunward: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        status = 2 if isinstance(error, InputError) else 1
     finally:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
         node.destroy_node()
         rclpy.shutdown()
+    sys.stdout.flush()
+    os._exit(status)  # Tearing down the interpreter would cost each node half a second.
 
 
 def _build(name: str, node: Any) -> "LockstepNode":

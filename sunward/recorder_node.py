@@ -63,7 +63,7 @@ class RecorderNode(LockstepNode):
             "sunward: mission",
             f"waiting for {awaited.name}" if held_up else "flying",
             level=int(held_up),
-            t_s=self._t_s,
+            sim_time_s=self._t_s,
             inspected=int(np.isfinite(self._recorder.inspected_s).sum()),
             pois=len(self._recorder.inspected_s),
         )

@@ -90,6 +90,7 @@ class _Flight:
         return Node(
             package=package,
             executable=executable,
+            exec_name=executable,
             prefix=shlex.join([*prefix, sys.executable] if ours else prefix),
             env=self._environment,
             output="screen",
@@ -101,7 +102,7 @@ class _Flight:
             summary = Run(self._folder).summary
             done = f"Flying: {summary['inspected']} POIs inspected"
             self._bar.update(self._task, completed=summary["sim_time_s"], description=done)
-        context.asyncio_loop.call_later(1, self._show_progress, context)
+        self._next_look = context.asyncio_loop.call_later(1, self._show_progress, context)
 
     def _on_exit(self, event: Any, context: LaunchContext) -> list[Any]:
         self._running -= 1
@@ -115,6 +116,7 @@ class _Flight:
         return [EmitEvent(event=Shutdown(reason=f"{event.process_name} ended"))]
 
     def _conclude(self, _context: LaunchContext) -> None:
+        self._next_look.cancel()
         self._bar.stop()
         self._lease.close()
         if self._recorded:
