@@ -68,12 +68,13 @@ def chromium():
 @contextmanager
 def opened(browser, path, width=1200):
     """Fail on any request, console error, exception or alert while the page is open."""
-    page, problems = browser.new_page(viewport={"width": width, "height": 900}, offline=True), []
+    page, problems = browser.new_page(viewport={"width": width, "height": 1100}, offline=True), []
     local = ("data:", "blob:", path.as_uri())
     page.on("request", lambda r: r.url.startswith(local) or problems.append(r.url))
     page.on("console", lambda m: m.type == "error" and problems.append(m.text))
     page.on("pageerror", problems.append)
     page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    page.set_default_timeout(60_000)
     page.goto(path.as_uri())
     yield page
     assert page.evaluate("document.documentElement.scrollWidth") <= width

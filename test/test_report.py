@@ -118,16 +118,24 @@ def test_a_user_clicks_a_poi_moves_the_slider_and_filters(flown, browser):
         page.evaluate("view.eye = [1, 1, 1]; view.frame(2)")
         distance_m = page.evaluate("2 * view.reach * Math.hypot(...view.eye)")
         page.wait_for_function(DRAWN)
-        height_px = page.locator("#view").bounding_box()["height"]
-        rise_px = height_px / 2 / np.tan(np.pi / 8) * (2 / 3) ** 0.5 / (distance_m - 3**-0.5)
+        page.evaluate("showDetail(pois[0])")
+        rise_px = (
+            page.locator("#view").bounding_box()["height"]
+            / 2
+            / np.tan(np.pi / 8)
+            * (2 / 3) ** 0.5
+            / (distance_m - 3**-0.5)
+        )
         page.mouse.click(x + 11, y - rise_px)
         top = next(poi for poi in flown.pois if poi["z_m"] > 0.9)
         assert page.inner_text("#detail h3") == f"POI {top['id']}: {top['name']}"
 
         page.mouse.down()
-        page.mouse.move(x + 150, y - rise_px, steps=3)
+        page.mouse.move(x + 70, y - rise_px, steps=3)
         page.mouse.up()
         page.wait_for_function("Math.abs(view.eye[0] - view.eye[1]) > 0.05")
+        page.mouse.wheel(0, 200)
+        page.wait_for_function(f"2 * view.reach * Math.hypot(...view.eye) > {1.2 * distance_m}")
         assert page.inner_text("#detail h3") == f"POI {top['id']}: {top['name']}"
 
         page.select_option("[name=sort]", "id")

@@ -103,7 +103,7 @@ def figures(run: Run) -> list[Figure]:
 
 def flattened(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Return the leaves of a nested dictionary by dotted key."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         is_branch = isinstance(value, dict)
         flat |= flattened(value, f"{prefix}{key}.") if is_branch else {prefix + key: value}

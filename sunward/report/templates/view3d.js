@@ -40,9 +40,12 @@ class View {
   /** Look at the origin from where a ball of this radius fills the view. */
   frame(radius) {
     const narrowness = Math.max(1, this.node.clientHeight / this.node.clientWidth);
-    this.eye = withLength(this.eye, (1.3 * narrowness * radius) / this.reach);
-    const [x, y, z] = this.eye;
-    this.camera = { eye: { x, y, z }, center: { x: 0, y: 0, z: 0 } };
+    this.look(withLength(this.eye, (1.3 * narrowness * radius) / this.reach), [0, 0, 0]);
+  }
+
+  /** Place the camera, in Plotly's units: the side of the box that holds all is 1. */
+  look(eye, center) {
+    Object.assign(this, { eye, center });
     this.redraw();
   }
 
@@ -69,10 +72,11 @@ class View {
       this.pending = null;
       if (this.held) return;
       const axis = () => ({ visible: false, showspikes: false, range: [-this.reach, this.reach] });
-      const scene = { xaxis: axis(), yaxis: axis(), zaxis: axis(), aspectmode: "cube", camera: this.camera };
+      const [eye, center] = [this.eye, this.center].map(([x, y, z]) => ({ x, y, z }));
+      const scene = { xaxis: axis(), yaxis: axis(), zaxis: axis(), aspectmode: "cube", camera: { eye, center } };
       const layout = { scene, margin: { l: 0, r: 0, t: 0, b: 0 }, paper_bgcolor: "rgba(0,0,0,0)", showlegend: false };
       const isFirst = !this.node.data;
-      await Plotly.react(this.node, this.traces(), layout, { displayModeBar: false, responsive: true });
+      await Plotly.react(this.node, this.traces(), layout, { displayModeBar: false, responsive: true, scrollZoom: false });
       if (isFirst) this.listen();
     });
   }
@@ -80,7 +84,7 @@ class View {
   /** The POI within a fingertip of the pointer. Plotly finds only one that is exactly under it. */
   nearest(pointer) {
     const box = this.node.getBoundingClientRect();
-    const forward = withLength(plus([..."xyz"].map((axis) => this.camera.center[axis]), this.eye, -1), 1);
+    const forward = withLength(plus(this.center, this.eye, -1), 1);
     const right = withLength(cross(forward, [0, 0, 1]), 1);
     const focal = box.height / 2 / Math.tan(Math.PI / 8);
     const misses = pois.map((poi) => {
@@ -97,10 +101,15 @@ class View {
     const poiOf = ({ points: [point] }) => (point.data.name === "pois" ? pois[point.pointNumber] : undefined);
     this.node.on("plotly_hover", (event) => (hovered = poiOf(event)));
     this.node.on("plotly_unhover", () => (hovered = undefined));
-    this.node.on("plotly_relayout", ({ "scene.camera": camera }) => {
-      if (!camera) return;
-      Object.assign(this, { camera, eye: [camera.eye.x, camera.eye.y, camera.eye.z] });
-      this.redraw();
+    for (const type of ["plotly_relayouting", "plotly_relayout"]) {
+      this.node.on(type, ({ "scene.camera": camera }) => {
+        if (camera) this.look(...[camera.eye, camera.center].map(({ x, y, z }) => [x, y, z]));
+      });
+    }
+    // Plotly does not always tell of its own zooming, which the next drawing would then undo.
+    this.node.addEventListener("wheel", (event) => {
+      event.preventDefault();
+      this.look(plus(this.center, plus(this.eye, this.center, -1), Math.exp(event.deltaY / 600)), this.center);
     });
     // Drawing in mid-drag would put the camera back, and Plotly's own click event misses quick clicks.
     this.node.addEventListener("pointerdown", (event) => {
