@@ -129,7 +129,7 @@ def camera_info(t_s: float, pinhole: Pinhole) -> Any:
 
 def cloud(t_s: float, frame: str, **columns: np.ndarray) -> Any:
     """Return a PointCloud2 with a field for each column."""
-    table = np.rec.fromarrays(list(columns.values()), names=list(columns))  # type: ignore
+    table: Any = np.rec.fromarrays(list(columns.values()), names=list(columns))  # type: ignore
     fields = [
         msgs.PointField(name, offset, _FIELD_TYPES.index(dtype.str[1:]), 1)
         for name, (dtype, offset) in table.dtype.fields.items()
