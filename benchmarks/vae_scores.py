@@ -5,6 +5,7 @@ python benchmarks/vae_scores.py [--sheet FILE.png] [KEY=VALUE]...
 
 import argparse
 from collections import defaultdict
+from itertools import islice
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -17,17 +18,16 @@ from inspection_scene.sensor import develop
 from sunward.assembly import Assembly
 from sunward.dataset import shots
 from sunward.mission_file import load_mission, parse_overrides
-from sunward.trained import vae_weights
 
 SEED = 100
-SIZES = {"training.orbits": 15}
+FRAMES = 360
 FAULTS = {"saturated": {"exposure_ev": 4.0}, "blurred": {"blur_px": 4.0}}
 
 
 def collect(assembly: Assembly) -> dict[str, list[np.ndarray]]:
     """Return the patches, classes and brightness of each kind of view."""
     rng, camera, kinds = np.random.default_rng(SEED), assembly.mission.camera, defaultdict(list)
-    for shot in shots(assembly, SEED):
+    for shot in islice(shots(assembly, SEED), FRAMES):
         views = shot.views
         for fault, change in ({"": {}} | FAULTS).items():
             image = develop(shot.radiance, camera.model_copy(update=change), rng)
@@ -52,9 +52,8 @@ def main() -> None:
     arguments = parser.parse_args()
     mission = load_mission("leo", parse_overrides(arguments.settings))
     assembly = Assembly(mission).resolve()
-    weights = {"metrics.weights": vae_weights(assembly.mission, assembly.model)}
-    assembly = Assembly(load_mission("leo", parse_overrides(arguments.settings) | SIZES | weights))
-    metric = VaeMetric(assembly.resolve().scene, assembly.mission.metrics)
+    metric = assembly.metric("vae")
+    assert isinstance(metric, VaeMetric)
     kinds = collect(assembly)
     readings = {kind: Reading.of(metric.weights, kinds[kind][0]) for kind in kinds}
     sheet = Image.new("RGB", (14 * (PATCH_PX + 2), len(kinds) * (PATCH_PX + 16)))
