@@ -32,20 +32,21 @@ def _body(frame: str, parts: Sequence[Part], radius_m: float) -> list[Any]:
         by_material[part.material].append(part.vertices_m[part.faces])
     meshes, cell_m = [np.concatenate(m) for m in by_material.values()], radius_m / _CELLS_PER_RADIUS
     while sum(map(len, meshes)) > _MAX_TRIANGLES and cell_m < radius_m:
-        meshes, cell_m = [_snapped(mesh, cell_m) for mesh in meshes], 2 * cell_m
+        meshes, cell_m = [_clustered(mesh, cell_m) for mesh in meshes], 2 * cell_m
     return [
         marker(frame, frame, TRIANGLE_LIST, _rgba(material), (1, 1, 1), mesh.reshape(-1, 3), i)
         for i, (material, mesh) in enumerate(zip(by_material, meshes, strict=True))
     ]
 
 
-def _snapped(triangles_m: np.ndarray, cell_m: float) -> np.ndarray:
-    """Move corners to a grid, and drop the triangles that collapse or repeat."""
-    cells = np.rint(triangles_m / cell_m).astype(np.int64)
-    a, b, c = (cells @ (4 * _CELLS_PER_RADIUS) ** np.arange(3)).T
-    whole = np.flatnonzero((a != b) & (b != c) & (c != a))
-    first = np.unique(np.c_[a, b, c][whole], axis=0, return_index=True)[1]
-    return cell_m * cells[whole[first]]
+def _clustered(triangles_m: np.ndarray, cell_m: float) -> np.ndarray:
+    """Merge the corners in each cell of a grid, and drop the triangles that collapse or repeat."""
+    corners_m = triangles_m.reshape(-1, 3)
+    keys = np.rint(corners_m / cell_m) @ (4 * _CELLS_PER_RADIUS) ** np.arange(3)
+    cell = np.unique(keys, return_inverse=True)[1]
+    means_m = np.transpose([np.bincount(cell, axis) / np.bincount(cell) for axis in corners_m.T])
+    faces = cell.reshape(-1, 3)
+    return means_m[np.unique(faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)], axis=0)]
 
 
 def _rgba(material: Material) -> list[float]:
