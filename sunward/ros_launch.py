@@ -111,7 +111,7 @@ class _Flight:
             return [OpaqueFunction(function=self._conclude)]
         if context.is_shutdown:
             return []
-        if not self._recorded:
+        if event.returncode == 0 and not self._recorded:  # launch itself reports a crash.
             print(f"sunward: The node {event.process_name} ended too soon.", file=sys.stderr)
         return [EmitEvent(event=Shutdown(reason=f"{event.process_name} ended"))]
 

@@ -1,0 +1,231 @@
+"""The mission on real ROS 2, from a colcon build and from this environment."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from gnc_core.errors import InputError
+from gnc_ros import topics
+from sunward import ros_setup
+from sunward.bag_reader import Bag
+from sunward.launch_arguments import LaunchArguments
+from sunward.nodes import NODES
+from sunward.run_folder import Run
+
+ROOT = Path(__file__).resolve().parents[1]
+SUNWARD = str(Path(sys.executable).with_name("sunward"))
+SHORT = "duration_orbits=0.05 pois.count=40 camera.width_px=96 camera.height_px=96"
+ENDLESS = "set:=camera.enabled=false pois.count=40 control.step_s=0.1 control.max_step_s=0.1"
+PATIENCE_S = 600
+
+
+@pytest.fixture(scope="module")
+def ros(tmp_path_factory):
+    try:
+        environment = ros_setup.ros_environment(os.environ)
+    except InputError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+    logs = tmp_path_factory.mktemp("ros_logs")
+    return environment | {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_DOMAIN_ID": str(20 + os.getpid() % 60),
+        "ROS_LOG_DIR": str(logs),
+    }
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A copy of the checkout, so that building leaves nothing in it."""
+    folder = tmp_path_factory.mktemp("source") / "sunward"
+    litter = shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "build", "install", "runs")
+    return shutil.copytree(ROOT, folder, ignore=litter)
+
+
+@pytest.fixture(scope="module")
+def workspace(ros, source, tmp_path_factory):
+    """The environment after a colcon build of Sunward and the example."""
+    folder = tmp_path_factory.mktemp("workspace")
+    paths = source, source / "examples" / "bright_patch"
+    call([sys.executable, "-m", "colcon", "build", "--paths", *paths], ros, folder)
+    listing = call(["bash", "-c", ". install/setup.bash && env -0"], ros, folder)
+    return dict(entry.split("=", 1) for entry in listing.split("\0") if "=" in entry)
+
+
+def call(command, environment, cwd, status=0):
+    done = subprocess.run(
+        command, env=environment, cwd=cwd, capture_output=True, text=True, timeout=PATIENCE_S
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout if status == 0 else done.stderr
+
+
+class Launch:
+    """`sunward launch` in a session of its own, so that every process it starts can be found."""
+
+    def __init__(self, environment, folder, *arguments):
+        self.out, self.log = folder / "run", folder / "log.txt"
+        folder.mkdir(exist_ok=True)
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [SUNWARD, "launch", f"out:={self.out}", "set:=record.report=false", *arguments],
+                env=environment,
+                cwd=folder,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def processes(self):
+        found = {}
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if os.getsid(int(folder.name)) == self.process.pid:
+                    found[int(folder.name)] = (folder / "cmdline").read_text()
+        return {pid: command for pid, command in found.items() if command}
+
+    def signal(self, node, number):
+        (pid,) = (pid for pid, line in self.processes().items() if f"sunward/{node}\0" in line)
+        os.kill(pid, number)
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE_S
+        while not condition():
+            assert time.monotonic() < deadline, self.log.read_text()
+            time.sleep(0.1)
+
+    def until_flying(self):
+        def flying():
+            assert self.process.poll() is None, self.log.read_text()
+            return (self.out / "summary.json").exists() and Run(self.out).summary["sim_time_s"] > 5
+
+        self.until(flying)
+
+    def ends(self, status, summary):
+        """Return the output, once the launch has ended as expected and left nothing running."""
+        assert self.process.wait(PATIENCE_S) == status, self.log.read_text()
+        self.until(lambda: not self.processes())
+        assert Run(self.out).summary["status"] == summary
+        assert "Traceback" not in self.log.read_text(), self.log.read_text()
+        return self.log.read_text()
+
+
+def test_a_colcon_build_flies_as_the_loop_does(workspace, tmp_path):
+    sunward = shutil.which("sunward", path=workspace["PATH"])
+    assert sunward.startswith(workspace["COLCON_PREFIX_PATH"])
+    sets = [f"--set={assignment}" for assignment in SHORT.split()]
+    call([sunward, "run", "--metric=shadow", *sets, "--out=loop"], workspace, tmp_path)
+    check = ROOT / "test" / "ros_mission_check.py"
+    command = [sys.executable, "-m", "launch_testing.launch_test", check]
+    call([*command, "mission:=loop/mission.yaml", "out:=graph"], workspace, tmp_path)
+
+    loop, graph = Run(tmp_path / "loop"), Run(tmp_path / "graph")
+    assert loop.summary["inspected"] > 0 and graph.summary["status"] == "flown"
+    assert graph.pois == loop.pois
+    bags = [list(Bag(run.folder / "bag").packets(topics.STEP)) for run in (loop, graph)]
+    assert bags[0] == bags[1]
+
+
+def test_the_example_node_flies_a_mission(workspace, tmp_path):
+    node = "inspection_package:=bright_patch", "inspection_executable:=inspect"
+    with Launch(workspace, tmp_path, f"set:={SHORT}", *node) as launch:
+        launch.ends(0, "flown")
+    run = Run(launch.out)
+    assert run.summary["metric"] == "bright_patch/inspect" and run.mission.forecast == "shadow"
+    assert run.summary["inspected"] > 0
+    assert all(poi["brightness"] > 0.05 for poi in run.pois if poi["brightness"] is not None)
+
+
+def test_two_launches_at_once_end_by_ctrl_c_and_by_a_kill(ros, tmp_path):
+    with (
+        Launch(ros, tmp_path / "a", "metric:=shadow", ENDLESS) as first,
+        Launch(ros, tmp_path / "b", "metric:=shadow", ENDLESS, "seed:=1") as second,
+    ):
+        first.until_flying()
+        second.until_flying()
+        os.killpg(first.process.pid, signal.SIGINT)
+        logs = [first.ends(1, "incomplete")]
+        flown_s = Run(second.out).summary["sim_time_s"]
+        second.until(lambda: Run(second.out).summary["sim_time_s"] > flown_s)
+        second.process.kill()
+        logs.append(second.ends(-signal.SIGKILL, "incomplete"))
+    assert len({re.search(r"ROS_DOMAIN_ID=(\d+)", log)[1] for log in logs}) == 2
+    assert all((launch.out / "bag" / "metadata.yaml").exists() for launch in (first, second))
+
+
+@pytest.mark.parametrize(
+    ("number", "cause"),
+    [(signal.SIGKILL, "thrust_controller.* died"), (signal.SIGSTOP, "came on /command/force")],
+)
+def test_a_node_that_crashes_or_goes_silent_fails_the_run(ros, tmp_path, number, cause):
+    with Launch(ros, tmp_path, "metric:=shadow", ENDLESS, "timeout:=10") as launch:
+        launch.until_flying()
+        launch.signal("thrust_controller", number)
+        assert re.search(cause, launch.ends(1, "incomplete"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["metrc:=shadow"], "'metrc'. Choose from: metric"),
+        (["shadow"], "NAME:=VALUE"),
+        (["inspection_package:=absent", "inspection_executable:=x"], "package 'absent'"),
+    ],
+)
+def test_bad_input_exits_2_and_starts_nothing(ros, tmp_path, arguments, cause):
+    message = call([SUNWARD, "launch", *arguments], ros, tmp_path, status=2)
+    assert cause in message and "Traceback" not in message
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"seed": "x"}, "seed:=x"),
+        ({"simulator": "gazebo"}, "builtin"),
+        ({"set": "camera.blur=1"}, "camera.blur"),
+        ({"inspection_package": "a"}, "both"),
+        ({"inspection_package": "a", "inspection_executable": "b", "metric": "vae"}, "forecast"),
+    ],
+)
+def test_bad_arguments_are_named(values, cause):
+    with pytest.raises(InputError, match=cause):
+        LaunchArguments.read(values, []).load()
+
+
+def test_without_ros_the_message_says_how_to_opt_in(monkeypatch):
+    monkeypatch.setattr(sys, "path", [])
+    with pytest.raises(InputError, match="NVIDIA's licence: pip install --no-deps isaacsim-ros2"):
+        ros_setup.launch([])
+
+
+def test_a_wheel_holds_the_data_and_the_executables(source, tmp_path):
+    build = f"from setuptools.build_meta import build_wheel; build_wheel({str(tmp_path)!r})"
+    package_files = {
+        str(path.relative_to(source))
+        for marker in source.glob("*/__init__.py")
+        for path in marker.parent.rglob("*")
+        if path.is_file() and path.suffix != ".pyc"
+    }
+    call([sys.executable, "-c", build], None, source)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        modes = {re.sub(r".*\.data/data/", "", i.filename): i.external_attr for i in wheel.filelist}
+    shared = {"share/sunward/launch/mission.launch.py", "share/sunward/config/mission.rviz"}
+    assert not (package_files | shared) - set(modes)
+    assert all(modes[f"lib/sunward/{node}"] >> 16 & 0o100 for node in NODES)
