@@ -1,6 +1,7 @@
 """Small worlds that several test modules share."""
 
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from scipy.integrate import solve_ivp
@@ -53,7 +54,7 @@ def two_body_relative(target_eci, state_hill, t_s, accel_hill=lambda t: np.zeros
         return np.r_[y[3:6], gravity(y[:3]), y[9:], pull + accel @ hill_axes(y[:3], y[3:6])[0]]
 
     edges, states = np.unique(np.r_[0, breaks, t_s[-1]]), {}
-    for start, end in zip(edges[:-1], edges[1:], strict=True):
+    for start, end in pairwise(edges):
         leg = solve_ivp(
             rates,
             (start, end),
