@@ -56,6 +56,9 @@ setup(
             "shadow = inspection_metric.analytic:ShadowMetric",
             "vae = inspection_metric.vae:VaeMetric",
         ],
-        "sunward.planners": ["greedy = gnc_planning.greedy:GreedyPlanner"],
+        "sunward.planners": [
+            "greedy = gnc_planning.greedy:GreedyPlanner",
+            "lookahead = gnc_planning.lookahead.planner:LookaheadPlanner",
+        ],
     },
 )

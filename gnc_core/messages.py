@@ -69,14 +69,21 @@ class Path:
         """Return the acceleration that holds from t_s, in Hill axes."""
         return self.accel_hill_mps2[int(self.t_s.searchsorted(t_s, "right")) - 1]
 
+    def burned_mps(self, start_s: np.ndarray | float, end_s: np.ndarray | float) -> np.ndarray:
+        """Return the length of the burns between two times."""
+        legs_mps = np.linalg.norm(self.accel_hill_mps2[:-1], axis=1) * np.diff(self.t_s)
+        total_mps = np.r_[0, np.cumsum(legs_mps)]
+        return np.interp(end_s, self.t_s, total_mps) - np.interp(start_s, self.t_s, total_mps)
+
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """A request to be at rest in an attitude at t_s, and to take a frame then."""
+    """A request to be at rest in an attitude at t_s, and as a rule to take a frame then."""
 
     stamp_s: float
     t_s: float
     q_eci_chaser_xyzw: np.ndarray
+    capture: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +110,16 @@ class Decision:
     """The planner has nothing to add before this time, unless a frame comes."""
     ending: str = ""
     """Why the mission is over; empty while it goes on. See `ENDINGS`."""
+    note: str = ""
+    """Something that went wrong at this step and what was done about it, for the run's record."""
 
 
 ENDINGS = {
     "all_inspected": "every POI is inspected",
     "nothing_to_gain": "no POI that is left can be inspected in the time that is left",
     "out_of_time": "the time is up",
-    "no_safe_path": "no transfer was found that stays outside the keep-out sphere",
+    "out_of_fuel": "the delta-v budget is spent",
+    "no_safe_path": "no path was found that keeps the safety constraints",
 }
 
 
@@ -128,6 +138,7 @@ class Plan:
     capture: bool
     """Whether the camera takes a frame at next_s."""
     ending: str = ""
+    note: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Path
 from gnc_core.relative_motion import RelativeMotion
 from gnc_core.views import Views
+from gnc_planning.safety import SafetySettings
 from gnc_planning.settings import PlanningSettings
 from inspection_scene.scene import Scene
 
@@ -24,6 +25,7 @@ class PlanningContext:
     """The flight software's model of the mission. It holds nothing of the simulator."""
 
     settings: PlanningSettings
+    safety: SafetySettings
     scene: Scene
     ephemeris: Ephemeris
     motion: RelativeMotion
@@ -48,16 +50,41 @@ class PlanningContext:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Looks:
+    """The POIs that are worth a frame at some coming times, one row for each POI and time."""
+
+    now_s: float
+    boresight_eci: np.ndarray
+    """Where the camera rests now."""
+    pace_s: float
+    """The least time between frames."""
+    t_s: np.ndarray
+    starts: np.ndarray
+    """Time k has the rows from starts[k] up to starts[k + 1]."""
+    poi_id: np.ndarray
+    look_eci: np.ndarray
+    """Unit vectors from the chaser to the POIs."""
+    nu: np.ndarray
+
+
 class Planner(Protocol):
-    """Chooses where to fly.
+    """Chooses where to fly and where to point.
 
     A class registered under the entry-point group `sunward.planners` is called with the
-    `PlanningContext`.
+    `PlanningContext`. It may set `safe_by_default = False`, the default of `safety.enforce`, and
+    `aligns_burns = True`, to have an idle chaser turned so that each burn uses one thruster axis.
     """
 
-    def route(self, t_s: float, path: Path, progress: "Progress") -> tuple[list[Path], float]:
+    def route(
+        self, t_s: float, path: Path, progress: "Progress", fuel_mps: float
+    ) -> tuple[list[Path], float]:
         """Return goals, best first, and when to be asked again.
 
+        fuel_mps is the delta-v that the budget leaves for burns, as a sum of their lengths.
         The first goal that the trajectory planner accepts is flown. If none is, or the list is
         empty, the chaser stays on its path.
         """
+
+    def aim(self, looks: Looks) -> tuple[int, np.ndarray] | None:
+        """Return the next frame's index in `looks.t_s` and its inertial boresight, or None."""

@@ -8,8 +8,9 @@ from numba import njit
 from gnc_core.messages import Path
 from gnc_core.rotations import dot
 from gnc_planning.aiming import best_aim, cos_half_field
-from gnc_planning.context import PlanningContext
+from gnc_planning.context import Looks, PlanningContext
 from gnc_planning.progress import Progress
+from gnc_planning.slew import SlewLimits
 from gnc_planning.transfer import KEEP_OUT_MARGIN, closest_approach_m
 
 _POOL_MARGIN = 1.08
@@ -20,8 +21,12 @@ _PAIRS_PER_BATCH = 200_000
 class GreedyPlanner:
     """Moves to the orbit on which one period would inspect the most POIs, whatever it costs."""
 
+    safe_by_default = False
+
     def __init__(self, context: PlanningContext) -> None:
         self._context, self._settings = context, context.settings.greedy
+        self._slews = SlewLimits.of(context.chaser, context.clock)
+        self._min_cos = cos_half_field(context.scene.camera.pinhole)
         settings, radius_m = self._settings, context.scene.keep_out_radius_m
         self._shapes = np.array(
             [
@@ -35,7 +40,9 @@ class GreedyPlanner:
             ]
         )
 
-    def route(self, t_s: float, path: Path, progress: Progress) -> tuple[list[Path], float]:
+    def route(
+        self, t_s: float, path: Path, progress: Progress, fuel_mps: float
+    ) -> tuple[list[Path], float]:
         """Return the orbits that beat the present one, best first, and when to choose again."""
         context, settings, motion = self._context, self._settings, self._context.motion
         period_s, radius_m = motion.period_s, context.scene.keep_out_radius_m
@@ -66,6 +73,20 @@ class GreedyPlanner:
             Path.coasting(t_s, arrive_s, state) for state in states[order[:_FALLBACKS]]
         ], again_s
 
+    def aim(self, looks: Looks) -> tuple[int, np.ndarray] | None:
+        """Return the soonest frame that a slew can reach, aimed at the POI with the most reward."""
+        sample = np.arange(len(looks.t_s)).repeat(np.diff(looks.starts))
+        angle_rad = np.arccos(np.clip(looks.look_eci @ looks.boresight_eci, -1, 1))
+        aims = np.flatnonzero(self._slews.duration_s(angle_rad) <= looks.t_s[sample] - looks.now_s)
+        if not aims.size:
+            return None
+        k = int(sample[aims[0]])
+        first, last = looks.starts[k : k + 2]
+        look = looks.look_eci[first:last]
+        return k, look[
+            best_aim(look, looks.nu[first:last], aims[aims < last] - first, self._min_cos)
+        ]
+
     def rewards(self, t_s: np.ndarray, orbits: np.ndarray, progress: Progress) -> np.ndarray:
         """Return sum_j (1 - z_j) [1 - prod_k (1 - nu_jk)] for each orbit's constants."""
         context, wanted, rewards = self._context, progress.wanted, []
@@ -83,7 +104,7 @@ class GreedyPlanner:
                     views.to_camera[useful],
                     nu[useful],
                     len(context.scene.pois),
-                    cos_half_field(context.scene.camera.pinhole),
+                    self._min_cos,
                 )
             )
         return np.concatenate(rewards)

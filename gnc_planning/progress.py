@@ -8,10 +8,10 @@ from gnc_core.messages import Observations, State
 from gnc_core.rotations import dot
 from gnc_core.views import Views
 from gnc_planning.context import PlanningContext
+from gnc_planning.outlook import Outlook
 
 _REMEMBERED_FAILURES = 24
 _SAME_GEOMETRY_RAD = 0.25
-_HOPE_VIEWPOINTS = 8
 
 
 class Progress:
@@ -24,7 +24,10 @@ class Progress:
         """Falls for a POI each time that it scores below its forecast."""
         self._failure_count = np.zeros(count, np.int64)
         self._failures = np.zeros((count, _REMEMBERED_FAILURES, 7))
-        self._hope_s, self._hope = _best_to_come(context)
+        self.outlook, ephemeris = Outlook(context), context.ephemeris
+        samples = np.clip(ephemeris.duration_s * ephemeris.turn_radps / np.radians(5), 8, 400)
+        self._hope_s = np.linspace(0, ephemeris.duration_s, int(samples))
+        self._hope = np.maximum.accumulate(self.outlook.at(self._hope_s)[0][::-1])[::-1]
 
     @property
     def wanted(self) -> np.ndarray:
@@ -60,30 +63,14 @@ class Progress:
         )
         return self._context.forecast(views) * self.trust[views.poi_id] * novelty
 
+    def failed_views(self, poi_id: int) -> np.ndarray:
+        """Return the directions from which a POI has disappointed, shape (N, 3)."""
+        return self._failures[poi_id, : self._failure_count[poi_id], :3]
+
     def hopeful(self, t_s: float) -> np.ndarray:
         """Return the ids of the wanted POIs that some later view could still inspect."""
         best = self._hope[max(int(self._hope_s.searchsorted(t_s)) - 1, 0)] * self.trust
         return np.flatnonzero(~self.inspected & (best >= self._context.settings.min_nu))
-
-
-def _best_to_come(context: PlanningContext) -> tuple[np.ndarray, np.ndarray]:
-    """Return times, and each POI's best forecast from then on, over a few allowed viewpoints."""
-    scene, ephemeris = context.scene, context.ephemeris
-    looks = []
-    for i in range(len(scene.pois)):
-        directions, range_m = scene.viewpoints(i)
-        order = np.argsort(-directions @ scene.pois.normal_target[i])
-        picks = order[:: max(1, len(order) // _HOPE_VIEWPOINTS)]
-        looks.append((np.full(len(picks), i), range_m[picks], directions[picks]))
-    poi_id, range_m, to_camera = map(np.concatenate, zip(*looks, strict=True))
-    samples = np.clip(ephemeris.duration_s * ephemeris.turn_radps / np.radians(5), 8, 400)
-    t_s = np.linspace(0, ephemeris.duration_s, int(samples))
-    sun, light = ephemeris.sun_target(t_s), ephemeris.sun_fraction(t_s)
-    best = np.zeros((len(t_s), len(scene.pois)))
-    for k in range(len(t_s) if len(poi_id) else 0):
-        views = scene.describe(np.full(len(poi_id), k), poi_id, range_m, to_camera, sun, light)
-        np.maximum.at(best[k], poi_id, context.forecast(views))
-    return t_s, np.maximum.accumulate(best[::-1])[::-1]
 
 
 @njit(cache=True)

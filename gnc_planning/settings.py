@@ -24,6 +24,21 @@ class GreedySettings(Settings):
     """Expected POIs by which another orbit must beat the present one."""
 
 
+class LookaheadSettings(Settings):
+    """The `lookahead` planner's weights and effort. The unit of cost is a delta-v of n K: the
+    mean motion times the keep-out radius."""
+
+    time_weight: float = Field(25.0, ge=0, le=1e4)
+    """Cost of each orbit that passes before 95% of the lightable POIs are inspected."""
+    coverage_weight: float = Field(80.0, ge=0, le=1e6)
+    """Cost of missing all lightable POIs; each one costs its share."""
+    replan_orbits: float = Field(0.25, ge=0.0625, le=1)
+    """Time between plans."""
+    search_steps: int = Field(150_000, ge=1000, le=10**8)
+    """Paths tried in the first plan. Later plans start from the last one, and try a third as
+    many."""
+
+
 class PlanningSettings(Settings):
     """What all planners share, and each one's own section."""
 
@@ -32,3 +47,5 @@ class PlanningSettings(Settings):
     POI that is left can reach it."""
     greedy: GreedySettings = GreedySettings()
     """The `greedy` planner."""
+    lookahead: LookaheadSettings = LookaheadSettings()
+    """The `lookahead` planner."""

@@ -46,12 +46,12 @@ class SlewLimits:
 
     def duration_s(self, angle_rad: _Angle) -> _Angle:
         """Return a time in which the chaser can turn through an angle and settle."""
-        peak_radps = np.minimum(self.rate_radps, np.sqrt(angle_rad * self.accel_radps2)) + 1e-12
-        ramp_s = np.minimum(
-            2 * self.accel_radps2 / self.jerk_radps3, np.cbrt(32 * angle_rad / self.jerk_radps3)
-        )
-        turn_s = angle_rad / peak_radps + peak_radps / self.accel_radps2 + ramp_s
-        return self.clock.ceil(1.05 * turn_s + (3 + _SETTLE_STEPS) * self.clock.step_s)
+        peak_radps = np.minimum(self.rate_radps, np.sqrt(angle_rad * self.accel_radps2))
+        peak_radps = np.minimum(peak_radps, np.cbrt(angle_rad**2 * self.jerk_radps3 / 4)) + 1e-12
+        accel_radps2 = np.minimum(self.accel_radps2, np.sqrt(peak_radps * self.jerk_radps3))
+        ramp_s = peak_radps / accel_radps2 + accel_radps2 / self.jerk_radps3
+        turn_s = np.maximum(angle_rad / peak_radps, ramp_s) + ramp_s
+        return self.clock.ceil(1.04 * turn_s + (2 + _SETTLE_STEPS) * self.clock.step_s + 1e-3)
 
 
 class SlewPlanner:

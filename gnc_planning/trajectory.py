@@ -1,7 +1,5 @@
 """The trajectory planner component: turns goals and shots into references, and sets the step."""
 
-import logging
-
 import numpy as np
 
 from gnc_core.chaser import ChaserSettings
@@ -11,14 +9,14 @@ from gnc_core.errors import SolveError
 from gnc_core.messages import Decision, Path, Plan, Shot, Slew, State
 from gnc_core.relative_motion import RelativeMotion
 from gnc_core.rotations import multiply
+from gnc_planning.fuel import FuelGauge
+from gnc_planning.monitor import Monitor
 from gnc_planning.slew import SlewLimits, SlewPlanner
-from gnc_planning.transfer import KEEP_OUT_MARGIN, TransferPlanner, closest_approach_m
-
-_LOG = logging.getLogger(__name__)
+from gnc_planning.transfer import TransferPlanner
 
 
 class TrajectoryPlanner:
-    """A request that cannot be solved, or whose answer fails its check, changes nothing."""
+    """A request that cannot be solved, or that the monitor objects to, changes nothing."""
 
     def __init__(
         self,
@@ -26,19 +24,20 @@ class TrajectoryPlanner:
         ephemeris: Ephemeris,
         motion: RelativeMotion,
         clock: Clock,
-        keep_out_m: float,
+        monitor: Monitor,
     ) -> None:
         self._ephemeris, self._motion, self._clock = ephemeris, motion, clock
-        self._keep_out_m = keep_out_m
-        self._transfers = TransferPlanner(motion, clock, keep_out_m, chaser.burn_accel_mps2)
+        self._monitor, self._fuel = monitor, FuelGauge(monitor.safety.delta_v_budget_mps, motion)
+        self._transfers = TransferPlanner(motion, clock, monitor.keep_out_m, chaser.burn_accel_mps2)
         self._slews = SlewPlanner(SlewLimits.of(chaser, clock))
         self._plan: Plan | None = None
-        self._goal_stamp_s = self._shot_stamp_s = self._capture_s = -np.inf
+        self._goal_stamp_s = self._shot_stamp_s = self._shot_s = -np.inf
+        self._capture = False
         self._busy_s = 0.0
 
     def step(self, state: State, decision: Decision) -> Plan:
         """Return the references in force, and the time of the next step."""
-        t_s, goal, shot = state.t_s, decision.goal, decision.shot
+        t_s, goal, shot, note = state.t_s, decision.goal, decision.shot, decision.note
         path, slew = (self._plan.path, self._plan.slew) if self._plan else self._hold(state)
         try:
             if goal is not None and goal.stamp_s > self._goal_stamp_s:
@@ -48,9 +47,10 @@ class TrajectoryPlanner:
                 self._shot_stamp_s = shot.stamp_s
                 slew = self._turn(t_s, slew, shot)
         except SolveError as error:
-            _LOG.info("Request refused at %.0f s: %s", t_s, error)
+            note = f"Staying on the last checked plan. {error}"
         next_s = self._next_s(t_s, path, slew, decision.wake_s)
-        self._plan = Plan(t_s, path, slew, next_s, next_s == self._capture_s, decision.ending)
+        capture = self._capture and next_s == self._shot_s
+        self._plan = Plan(t_s, path, slew, next_s, capture, decision.ending, note)
         return self._plan
 
     def _hold(self, state: State) -> tuple[Path, Slew]:
@@ -62,26 +62,36 @@ class TrajectoryPlanner:
         )
 
     def _join(self, t_s: float, path: Path, goal: Path) -> Path:
-        motion = self._motion
-        start = Path.coasting(goal.stamp_s, t_s, motion.along(path, np.array([t_s]))[0])
-        path = self._transfers.plan(start, goal)
-        range_m = closest_approach_m(motion, path, t_s, goal.t_s[0] + motion.period_s)
-        if not range_m >= KEEP_OUT_MARGIN * self._keep_out_m:
-            raise SolveError(f"The transfer would come within {range_m:.4g} m of the target.")
-        return path
+        """Return the goal, with a transfer to it if it starts later than now."""
+        monitor, now_s = self._monitor, np.array([t_s])
+        state_hill = self._motion.along(path, now_s)[0]
+        self._fuel.fly(path, t_s)
+        if goal.t_s[0] > t_s:
+            goal = self._transfers.plan(Path.coasting(goal.stamp_s, t_s, state_hill), goal)
+        end_s = max(goal.t_s[-1] + monitor.lookout_s, t_s + self._motion.period_s)
+        objection = monitor.objection(goal, t_s, end_s)
+        if not objection and monitor.gap(monitor.states(goal, now_s)[0], state_hill) > 1:
+            objection = "it does not start where the chaser is"
+        if self._fuel.empty_s(goal) < goal.t_s[-1]:
+            objection = "it is over the delta-v budget"
+        if objection:
+            raise SolveError(f"A path was rejected: {objection}.")
+        return goal
 
     def _turn(self, t_s: float, slew: Slew, shot: Shot) -> Slew:
         if t_s < slew.t_s[-1]:
             raise SolveError("The last slew has not ended.")
         slew = self._slews.plan(t_s, slew.q_eci_chaser_xyzw[-1], shot)
-        self._capture_s = shot.t_s
+        if objection := self._monitor.slew_objection(slew):
+            raise SolveError(f"A slew was rejected: {objection}.")
+        self._shot_s, self._capture = shot.t_s, shot.capture
         return slew
 
     def _next_s(self, t_s: float, path: Path, slew: Slew, wake_s: float) -> float:
         """Take one control step while busy. While idle, triple the step up to the next event."""
         clock, knot = self._clock, path.t_s.searchsorted(t_s, "right")
         soonest_s = clock.nearest(t_s + clock.step_s)
-        if slew.t_s[0] <= t_s < self._capture_s or path.accel_at(t_s).any():
+        if slew.t_s[0] <= t_s < self._shot_s or path.accel_at(t_s).any():
             self._busy_s = soonest_s
         if t_s < self._busy_s or wake_s <= soonest_s:
             return soonest_s

@@ -213,20 +213,28 @@ def slew_from_trajectory(message: Any) -> Slew:
 
 
 def trajectory_from_shot(shot: Shot) -> Any:
-    """Return a shot as a slew of one knot, at rest."""
+    """Return a shot as a slew of one knot, at rest. Its joint is `turn` if it takes no frame."""
     q = shot.q_eci_chaser_xyzw[None]
-    return trajectory_from_slew(Slew(shot.stamp_s, np.array([shot.t_s]), q, np.zeros((1, 3))))
+    message = trajectory_from_slew(Slew(shot.stamp_s, np.array([shot.t_s]), q, np.zeros((1, 3))))
+    if not shot.capture:
+        message.joint_names[0] = "turn"
+    return message
 
 
 def shot_from_trajectory(message: Any) -> Shot:
     """Return the shot in a MultiDOFJointTrajectory."""
     slew = slew_from_trajectory(message)
-    return Shot(slew.stamp_s, float(slew.t_s[0]), slew.q_eci_chaser_xyzw[0])
+    return Shot(
+        slew.stamp_s,
+        float(slew.t_s[0]),
+        slew.q_eci_chaser_xyzw[0],
+        "turn" not in message.joint_names,
+    )
 
 
-def status(t_s: float, name: str, text: str, level: int = 0, **values: float | bool | None) -> Any:
+def status(t_s: float, name: str, text: str, level: int = 0, **values: float | str | None) -> Any:
     """Return a DiagnosticArray of one status. Values are JSON, which keeps every bit of a float."""
-    texts = json.dumps(list(values.values()))[1:-1].split(", ")
+    texts = json.dumps(list(values.values()), separators=("\n", ":"))[1:-1].split("\n")
     pairs = list(map(msgs.KeyValue, values, texts))
     return msgs.DiagnosticArray(
         header(t_s, ""), [msgs.DiagnosticStatus(level, name, text, "", pairs)]

@@ -79,7 +79,7 @@ class Inbox:
         goal_s, shot_s = values["goal_stamp_s"], values["shot_stamp_s"]
         goal = yield from self._named(topics.GOAL, goal_s, convert.path_from_trajectory)
         shot = yield from self._named(topics.SHOT, shot_s, convert.shot_from_trajectory)
-        return Decision(t_s, goal, shot, values["wake_s"], ending)
+        return Decision(t_s, goal, shot, values["wake_s"], ending, values["note"])
 
     def plan(self, t_s: float | None = None) -> Waiting[Plan]:
         """Return a plan with its path and slew."""
@@ -89,7 +89,7 @@ class Inbox:
         path = yield from self._named(topics.PATH, path_s, convert.path_from_trajectory)
         slew = yield from self._named(topics.SLEW, slew_s, convert.slew_from_trajectory)
         t_s = mission_time_s(message)
-        return Plan(t_s, path, slew, values["next_s"], values["capture"], ending)
+        return Plan(t_s, path, slew, values["next_s"], values["capture"], ending, values["note"])
 
     def commands(self, t_s: float) -> Waiting[tuple[np.ndarray, np.ndarray]]:
         """Return the commanded force and torque."""

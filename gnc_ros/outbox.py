@@ -49,6 +49,7 @@ class Outbox:
             goal_stamp_s=goal.stamp_s if goal else None,
             shot_stamp_s=shot.stamp_s if shot else None,
             wake_s=decision.wake_s,
+            note=decision.note,
         )
         return [
             *self._if_new(topics.GOAL, goal, convert.trajectory_from_path),
@@ -66,6 +67,7 @@ class Outbox:
             slew_stamp_s=plan.slew.stamp_s,
             next_s=plan.next_s,
             capture=bool(plan.capture),
+            note=plan.note,
         )
         return [
             *self._if_new(topics.PATH, plan.path, convert.trajectory_from_path),

@@ -5,7 +5,9 @@ import numpy as np
 from gnc_core.chance import generator
 from gnc_core.errors import InputError
 from gnc_core.relative_motion import RelativeMotion
+from gnc_core.rotations import shortest_arc, unit
 from gnc_core.settings import Settings, Vector3
+from gnc_planning.monitor import Monitor
 
 _MAX_RANGE_KEEP_OUTS = 100
 
@@ -14,19 +16,19 @@ class StartSettings(Settings):
     """The chaser's first state. It starts at rest in attitude, looking at the target."""
 
     r_hill_m: Vector3 | None = None
-    """Position. Default: on a passive orbit, drawn from the seed, that circles the along-track
-    axis outside the keep-out sphere, so that no drift along that axis can bring it in."""
+    """Position. Default: on a passively safe orbit, drawn from the seed, that circles the
+    along-track axis."""
     v_hill_mps: Vector3 | None = None
     """Velocity. Default: that of the drawn orbit, or of a closed orbit through `r_hill_m`."""
 
-    def resolved(self, seed: int, motion: RelativeMotion, keep_out_m: float) -> "StartSettings":
+    def resolved(self, seed: int, motion: RelativeMotion, monitor: Monitor) -> "StartSettings":
         """Return these settings with the defaults filled in, or refuse them as unsafe."""
         if self.r_hill_m is None:
             if self.v_hill_mps is not None:
                 raise InputError("'start.v_hill_mps' needs 'start.r_hill_m' beside it.")
-            state = _draw_orbit(generator(seed, "start"), motion, keep_out_m).tolist()
+            state = _draw_orbit(generator(seed, "start"), motion, monitor).tolist()
             return self.with_defaults(r_hill_m=tuple(state[:3]), v_hill_mps=tuple(state[3:]))
-        range_m = float(np.linalg.norm(self.r_hill_m))
+        range_m, keep_out_m = float(np.linalg.norm(self.r_hill_m)), monitor.keep_out_m
         if not 1.05 * keep_out_m <= range_m <= _MAX_RANGE_KEEP_OUTS * keep_out_m:
             raise InputError(
                 f"'start.r_hill_m' is {range_m:.4g} m from the target's centre, and the keep-out "
@@ -37,9 +39,33 @@ class StartSettings(Settings):
         return self.with_defaults(v_hill_mps=(n * y_m / 2, -2 * n * x_m, 0.0))
 
 
-def _draw_orbit(rng: np.random.Generator, motion: RelativeMotion, keep_out_m: float) -> np.ndarray:
-    a, b, alpha = rng.uniform(1, 1.1), rng.uniform(1, 1.3), rng.uniform(0, 2 * np.pi)
-    shape = [a, alpha, b, alpha + rng.choice([-1, 1]) * np.pi / 2]
-    constants = motion.closed_orbits(0.0, np.array([shape]))[0]
-    states = motion.coast(np.linspace(0, motion.period_s, 181), constants)
-    return states[0] * 1.25 * keep_out_m / np.hypot(states[:, 0], states[:, 2]).min()
+def start_attitude(
+    r_hill_m: np.ndarray,
+    boresight_chaser: np.ndarray,
+    sun_hill: np.ndarray,
+    sun_exclusion_deg: float,
+) -> np.ndarray:
+    """Return q_hill_chaser that looks at the target, or as near to it as the Sun allows."""
+    look, least_rad = -unit(r_hill_m), np.radians(sun_exclusion_deg + 5)
+    if look @ sun_hill > np.cos(least_rad):
+        away = unit(look - (look @ sun_hill) * sun_hill + 1e-9 * np.roll(sun_hill, 1))
+        look = np.cos(least_rad) * sun_hill + np.sin(least_rad) * away
+    return shortest_arc(boresight_chaser, look)
+
+
+def _draw_orbit(rng: np.random.Generator, motion: RelativeMotion, monitor: Monitor) -> np.ndarray:
+    """Draw orbits, each wider than the last, until the monitor passes one for a whole period."""
+    for clearance in 1.25 * 1.02 ** np.arange(200):
+        a, b, alpha = rng.uniform(1, 1.1), rng.uniform(1, 1.3), rng.uniform(0, 2 * np.pi)
+        shape = [a, alpha, b, alpha + rng.choice([-1, 1]) * np.pi / 2]
+        constants = motion.closed_orbits(0.0, np.array([shape]))[0]
+        t_s = np.linspace(0, motion.period_s, 91)
+        states = motion.coast(t_s, constants)
+        states *= clearance * monitor.keep_out_m / np.hypot(states[:, 0], states[:, 2]).min()
+        margin_m = monitor.passive_margin_m(t_s, states, monitor.safety.errors(0 * t_s))
+        if margin_m > 0.06 * monitor.keep_out_m:
+            return states[0]
+    raise InputError(
+        "No first orbit is passively safe. Lower 'environment.drag_m2pkg' or the errors in "
+        "'safety', or give 'start.r_hill_m'."
+    )

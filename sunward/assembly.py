@@ -11,13 +11,14 @@ from gnc_core.chance import generator
 from gnc_core.clock import Clock
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.errors import InputError
+from gnc_core.messages import Path
 from gnc_core.plugins import load_plugin
 from gnc_core.relative_motion import RelativeMotion
-from gnc_core.rotations import shortest_arc, unit
 from gnc_core.views import Metric
 from gnc_navigation.truth import TruthNavigation
 from gnc_planning.context import PlanningContext
 from gnc_planning.discrete import DiscretePlanner
+from gnc_planning.monitor import Monitor
 from gnc_planning.trajectory import TrajectoryPlanner
 from inspection_metric.inspector import Inspector
 from inspection_scene.lightable import Lightable, find_lightable
@@ -28,6 +29,7 @@ from inspection_scene.scene import Scene
 from inspection_scene.target import load_target
 from orbit_sim.imager import Imager
 from orbit_sim.simulator import Simulator
+from orbit_sim.start import start_attitude
 from orbit_sim.vehicle import Vehicle
 from sunward.mission import Mission
 from sunward.trained import vae_weights
@@ -48,7 +50,7 @@ class Assembly:
         Components need a resolved mission. A run folder's mission.yaml already is one.
         """
         mission = self.mission
-        load_plugin("planner", mission.planner)
+        planner = load_plugin("planner", mission.planner)
         load_plugin("metric", mission.forecast or mission.metric)
         if load_plugin("metric", mission.metric).needs_image and not mission.camera.enabled:
             raise InputError(
@@ -63,16 +65,27 @@ class Assembly:
         # From the longest range, a frame spans the same share of any target.
         half_field = np.tan(np.radians(_REFERENCE_FOV_DEG / 2)) * 3 * radius_m / limits.max_range_m
         fov_deg = round(float(np.clip(2 * np.degrees(np.arctan(half_field)), 0.5, 120)), 6)
-        self.mission = mission.model_copy(
-            update={
-                "limits": limits,
-                "camera": mission.camera.with_defaults(fov_deg=fov_deg),
-                "start": mission.start.resolved(
-                    mission.seed, self.motion, limits.keep_out_radius_m
-                ),
-            }
-        )
+        camera = mission.camera.with_defaults(fov_deg=fov_deg)
+        self.mission = mission.model_copy(update={"limits": limits, "camera": camera})
+        self._resolve_start(getattr(planner, "safe_by_default", True))
         return self
+
+    def _resolve_start(self, enforce: bool) -> None:
+        """A drawn start needs the safety errors, and the keep-in radius needs the start."""
+        mission, keep_out_m = self.mission, self.keep_out_radius_m
+        safety = mission.safety.resolved(enforce, keep_out_m, self.ephemeris, 0.0)
+        self.mission = mission.model_copy(update={"safety": safety})
+        start = mission.start.resolved(mission.seed, self.motion, self.monitor)
+        state_hill = np.array([start.r_hill_m, start.v_hill_mps], float).ravel()
+        range_m = float(np.linalg.norm(state_hill[:3]))
+        safety = mission.safety.resolved(enforce, keep_out_m, self.ephemeris, range_m)
+        self.mission = mission.model_copy(update={"safety": safety, "start": start})
+        self.monitor.safety = safety
+        coast = Path.coasting(0.0, 0.0, state_hill)
+        if objection := self.monitor.objection(coast, 0, self.ephemeris.period_s / 48):
+            raise InputError(
+                f"The start is not safe: {objection}. Change 'start', or the limit in 'safety'."
+            )
 
     @cached_property
     def model(self) -> TargetModel:
@@ -113,6 +126,17 @@ class Assembly:
         return find_lightable(self.scene, self.ephemeris)
 
     @cached_property
+    def monitor(self) -> Monitor:
+        """The check of plans, which also grades the flight."""
+        return Monitor(
+            self.mission.safety,
+            self.ephemeris,
+            self.keep_out_radius_m,
+            self.mission.chaser.max_accel_mps2,
+            self.camera.boresight_chaser,
+        )
+
+    @cached_property
     def imager(self) -> Imager:
         """The true camera."""
         m = self.mission
@@ -137,7 +161,12 @@ class Assembly:
         """Return a simulator at the start of the mission."""
         mission = self.mission
         state_hill = np.array([mission.start.r_hill_m, mission.start.v_hill_mps], float).ravel()
-        q_hill_chaser = shortest_arc(self.camera.boresight_chaser, -unit(state_hill[:3]))
+        q_hill_chaser = start_attitude(
+            state_hill[:3],
+            self.camera.boresight_chaser,
+            self.ephemeris.sun_hill(0.0),
+            mission.safety.sun_exclusion_deg,
+        )
         vehicle = Vehicle(mission.chaser, self.ephemeris, mission.seed, state_hill, q_hill_chaser)
         return Simulator(vehicle, self.imager)
 
@@ -154,6 +183,7 @@ class Assembly:
         mission = self.mission
         context = PlanningContext(
             settings=mission.planning,
+            safety=mission.safety,
             scene=self.scene,
             ephemeris=self.ephemeris,
             motion=self.motion,
@@ -163,12 +193,14 @@ class Assembly:
             forecast=self.metric(mission.forecast or mission.metric).forecast,
             seed=mission.seed,
         )
-        return DiscretePlanner(context, load_plugin("planner", mission.planner)(context))
+        return DiscretePlanner(
+            context, load_plugin("planner", mission.planner)(context), self.monitor
+        )
 
     def trajectory_planner(self) -> TrajectoryPlanner:
         """Return the trajectory planner component."""
         return TrajectoryPlanner(
-            self.mission.chaser, self.ephemeris, self.motion, self.clock, self.keep_out_radius_m
+            self.mission.chaser, self.ephemeris, self.motion, self.clock, self.monitor
         )
 
     def attitude_controller(self) -> AttitudeController:

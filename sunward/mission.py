@@ -12,6 +12,7 @@ from gnc_core.ephemeris import EnvironmentSettings
 from gnc_core.orbit import OrbitSettings
 from gnc_core.settings import Settings
 from gnc_core.target_motion import TargetMotionSettings
+from gnc_planning.safety import SafetySettings
 from gnc_planning.settings import PlanningSettings
 from inspection_metric.settings import MetricSettings, TrainingSettings
 from inspection_scene.limits import LimitSettings
@@ -58,6 +59,7 @@ class Mission(Settings):
     metrics: MetricSettings = MetricSettings()
     training: TrainingSettings = TrainingSettings()
     planning: PlanningSettings = PlanningSettings()
+    safety: SafetySettings = SafetySettings()
     control: ControlSettings = ControlSettings()
     record: RecordSettings = RecordSettings()
 

@@ -12,12 +12,14 @@ from PIL import Image
 
 from gnc_core.camera import brightness
 from gnc_core.chance import admitted
-from gnc_core.messages import ENDINGS, Observations, Truth
+from gnc_core.messages import ENDINGS, Observations, Step, Truth
 from sunward.assembly import Assembly
+from sunward.margins import FlownMargins
 from sunward.run_folder import FORMAT, csv_text, write_whole
 from sunward.track import COLUMNS, Track
 
 _SAVE_EVERY_S = 1.0
+_MAX_EVENTS = 100
 _SIGHTING = ("t_s", "frame", "u_px", "v_px", "brightness", "score")
 
 
@@ -27,6 +29,8 @@ class Recorder:
     def __init__(self, assembly: Assembly, folder: Path, provenance: dict[str, Any]) -> None:
         self._assembly, self._folder, self._provenance = assembly, folder, provenance
         self._track = Track(assembly.ephemeris, assembly.mission.chaser.mass_kg)
+        self._margins = FlownMargins(assembly.monitor, assembly.ephemeris)
+        self._events: list[dict[str, object]] = []
         count = len(assembly.scene.pois)
         self.inspected_s = np.full(count, np.inf)
         """When each POI was inspected."""
@@ -36,22 +40,25 @@ class Recorder:
         (folder / "trajectory.csv").write_text(",".join(COLUMNS) + "\n")
         self.save()
 
-    def step(self, truth: Truth, observations: Observations | None) -> None:
-        """Take in one step, with the answer to its frame if it has one."""
-        self._t_s = truth.state.t_s
-        self._track.add(truth)
-        if observations is not None:
-            self._observe(truth, observations)
+    def step(self, step: Step) -> None:
+        """Take in one step."""
+        self._t_s = step.plan.t_s
+        self._track.add(step.truth)
+        if step.observations is not None:
+            self._observe(step.truth, step.observations)
+        if step.plan.note and len(self._events) < _MAX_EVENTS:
+            self._events.append({"t_s": self._t_s, "event": step.plan.note})
         if time.monotonic() - self._saved_at > _SAVE_EVERY_S:
             self.save()
 
     def save(self, ending: str = "") -> dict[str, Any]:
         """Bring the files up to date and return the summary. An ending completes the run."""
         with (self._folder / "trajectory.csv").open("a") as file:
-            np.savetxt(file, self._track.take(), "%.10g", ",")
+            np.savetxt(file, rows := self._track.take(), "%.10g", ",")
+        self._margins.add(rows)
         if self._pois_stale or ending:
-            rows = map(self._row, range(len(self.inspected_s)))
-            write_whole(self._folder / "pois.csv", csv_text(rows))
+            pois = (self._row(i, ending) for i in range(len(self.inspected_s)))
+            write_whole(self._folder / "pois.csv", csv_text(pois))
         summary = self._summary(ending)
         write_whole(self._folder / "summary.json", json.dumps(summary, indent=2) + "\n")
         self._saved_at, self._pois_stale = time.monotonic(), False
@@ -81,7 +88,7 @@ class Recorder:
                     sighting["brightness"] = brightness(image, pixels[[i]])[0].round(4)
         self._pois_stale = True
 
-    def _row(self, i: int) -> dict[str, object]:
+    def _row(self, i: int, ending: str) -> dict[str, object]:
         scene, sighting = self._assembly.scene, self._sightings.get(i, {})
         pois, lightable = scene.pois, self._assembly.lightable
         return {
@@ -93,22 +100,24 @@ class Recorder:
             "lightable": int(lightable.mask[i]),
             "inspected": int(bool(sighting)),
             **{column: sighting.get(column) for column in _SIGHTING},
-            "reason": None if sighting else self._reason(i),
+            "reason": None if sighting else self._reason(i, ending),
         }
 
-    def _reason(self, i: int) -> str:
+    def _reason(self, i: int, ending: str) -> str:
         lightable = self._assembly.lightable
         if not lightable.visible[i]:
             return "never visible"
         if not lightable.mask[i]:
             return "never lit"
-        return "pictures not good enough" if self._pictured[i] else "out of time"
+        if self._pictured[i]:
+            return "pictures not good enough"
+        return "out of fuel" if ending == "out_of_fuel" else "out of time"
 
     def _summary(self, ending: str) -> dict[str, Any]:
         assembly, track = self._assembly, self._track
         mission, lightable = assembly.mission, assembly.lightable
         inspected = np.isfinite(self.inspected_s)
-        failed = ending == "no_safe_path" or track.min_range_m < assembly.keep_out_radius_m
+        failed = ending == "no_safe_path" or self._margins.broken
         return {
             "format": FORMAT,
             "status": "failed" if failed else "flown" if ending else "incomplete",
@@ -122,9 +131,12 @@ class Recorder:
             "inspected_lightable": int((inspected & lightable.mask).sum()),
             "t95_s": lightable.t95_s(self.inspected_s),
             "t95_bound_s": lightable.t95_s(lightable.first_lit_s),
-            "delta_v_mps": track.delta_v_mps,
+            "delta_v_mps": round(track.delta_v_mps, 9),
             "keep_out_radius_m": assembly.keep_out_radius_m,
             "min_range_m": track.min_range_m if np.isfinite(track.min_range_m) else None,
+            "margins": self._margins.worst,
+            "margins_enforced": self._margins.enforced,
+            "events": self._events,
             "mean_motion_radps": assembly.ephemeris.mean_motion_radps,
             "sim_time_s": self._t_s,
             "frames": self._frames,

@@ -45,7 +45,7 @@ class RecorderNode(LockstepNode):
                 for steps in count(1):
                     step = yield from self.inbox.step(plan)
                     plan, self._t_s, self.started = step.plan, step.plan.t_s, True
-                    recorder.step(step.truth, step.observations)
+                    recorder.step(step)
                     log.step(step, recorder.inspected_s)
                     if plan.ending:
                         break

@@ -36,7 +36,7 @@ def run(mission: Mission, out: str | Path | None = None, verbose: bool = False) 
         with progress_bar(verbose) as bar, FlightLog(assembly, folder, facts) as log:
             task = bar.add_task("Flying", total=assembly.ephemeris.duration_s)
             for step in fly(assembly):
-                recorder.step(step.truth, step.observations)
+                recorder.step(step)
                 log.step(step, recorder.inspected_s)
                 if step.observations is not None:
                     done = f"Flying: {np.isfinite(recorder.inspected_s).sum()} POIs inspected"

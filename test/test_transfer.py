@@ -8,6 +8,8 @@ from gnc_core.clock import Clock
 from gnc_core.errors import SolveError
 from gnc_core.messages import Decision, Path, State
 from gnc_core.orbit import initial_state_eci
+from gnc_planning.monitor import Monitor
+from gnc_planning.safety import SafetySettings
 from gnc_planning.trajectory import TrajectoryPlanner
 from gnc_planning.transfer import TransferPlanner, closest_approach_m
 
@@ -59,7 +61,9 @@ def test_a_transfer_beyond_the_thrusters_is_refused():
 
 @pytest.mark.parametrize("goal", [[0, 10.0, 0, 0, 0, 0], [0, 0, 40.0, 0, 0, 0]])
 def test_a_goal_in_the_sphere_or_drifting_into_it_is_never_flown(goal):
-    planner = TrajectoryPlanner(ChaserSettings(), ephemeris_of(), motion_of(), CLOCK, KEEP_OUT_M)
+    safety = SafetySettings().resolved(False, KEEP_OUT_M, ephemeris_of(), 60.0)
+    monitor = Monitor(safety, ephemeris_of(), KEEP_OUT_M, ACCEL_MPS2, np.array([1.0, 0, 0]))
+    planner = TrajectoryPlanner(ChaserSettings(), ephemeris_of(), motion_of(), CLOCK, monitor)
     level, none = np.array([0.0, 0, 0, 1]), np.zeros(3)
     states = [State(t, np.array([0, 60.0, 0]), level, none, none, level, none) for t in (0.0, 1.0)]
     before = planner.step(states[0], Decision(0.0, None, None, 0.0))

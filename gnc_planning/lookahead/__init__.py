@@ -1,0 +1,1 @@
+"""The `lookahead` planner: path and pointing chosen over the mission's horizon."""

@@ -1,0 +1,233 @@
+"""What a sequence of impulses costs, and by how much it breaks the constraints.
+
+Lengths are in keep-out radii K, and speeds in n K.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from gnc_planning.lookahead.coverage import place_of
+
+SAMPLES_PER_ORBIT = 96
+KEEP_OUT = 1.06
+PASSIVE = np.float32(1.03)
+"""Both are a little more than the monitor asks, for what happens between samples."""
+_DONE, _FAR_FROM_DONE = 0.03, 0.08
+_ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-12)
+"""The tables are single precision, which is several times quicker here. A bare 1.0 is double."""
+_kernel = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)
+"""These allocate nothing, and counting references to arrays would take most of their time."""
+
+
+class Horizon(NamedTuple):
+    """One planning problem: S samples, some of which are the K slots for an impulse."""
+
+    start: np.ndarray
+    """The constants of the present coast."""
+    orbits: np.ndarray
+    """The constants of some closed orbits, for the search to start from."""
+    slot_sample: np.ndarray
+    kick: np.ndarray
+    """What a unit impulse adds to the constants, shape (K, 6, 3)."""
+    phi: np.ndarray
+    """Constants to state, for the S samples and an orbit beyond them: (6, 6, S + H)."""
+    phi_target: np.ndarray
+    """Constants to position in the target frame, shape (3, 6, S)."""
+    seen: np.ndarray
+    shells_per_log: float
+    lit: np.ndarray
+    """The wanted POIs that are lit at each sample, as bits."""
+    credit: np.ndarray
+    """The share of a POI earned by the first, second and later samples that light and see it."""
+    lightable: np.ndarray
+    left: float
+    """The share of the lightable POIs that is not yet inspected."""
+    share: float
+    """One POI's share."""
+    time_weight: float
+    coverage_weight: float
+    drift: np.ndarray
+    """Where disturbances carry a chaser that fails at a slot, over H samples: (K, 3, H)."""
+    spread: np.ndarray
+    """The terms xx, yy, zz and xy of two ellipsoids around that place, shape (K, 8, H): one that
+    holds the errors of position and disturbance, and one for a unit error of velocity."""
+    passive: bool
+    """Whether failing at every slot must be safe, or only at the last."""
+    velocity_error: float
+    thrust_error: float
+    keep_in: float
+    speed_limit: float
+    max_impulse: float
+    budget: float
+
+
+@njit(cache=True, inline="always")
+def _count(word: np.uint64) -> int:
+    """Return the number of set bits. The compiler makes this one instruction."""
+    count = 0
+    while word:
+        word &= word - np.uint64(1)
+        count += 1
+    return count
+
+
+@_kernel
+def _burns(dv: np.ndarray, k: int) -> bool:
+    return dv[k, 0] != 0 or dv[k, 1] != 0 or dv[k, 2] != 0
+
+
+@_kernel
+def follow(horizon: Horizon, dv: np.ndarray, constants: np.ndarray) -> float:
+    """Fill in the constants before and after each slot, shape (K + 1, 6). Return the fuel."""
+    fuel, kick = 0.0, horizon.kick
+    for j in range(6):
+        constants[0, j] = horizon.start[j]
+    for k in range(len(dv)):
+        fuel += np.sqrt(dv[k, 0] ** 2 + dv[k, 1] ** 2 + dv[k, 2] ** 2)
+        for j in range(6):
+            change = kick[k, j, 0] * dv[k, 0] + kick[k, j, 1] * dv[k, 1] + kick[k, j, 2] * dv[k, 2]
+            constants[k + 1, j] = constants[k, j] + change
+    return fuel
+
+
+@_kernel
+def _coast(phi: np.ndarray, c: np.ndarray, start: int, end: int, out: np.ndarray) -> None:
+    """Fill in a range of columns. Samples are the last axis, so that several go at once."""
+    c0, c1, c2, c3, c4, c5 = c[0], c[1], c[2], c[3], c[4], c[5]
+    for i in range(len(phi)):
+        for s in range(np.uint64(start), np.uint64(end)):
+            first = phi[i, 0, s] * c0 + phi[i, 1, s] * c1 + phi[i, 2, s] * c2
+            out[i, s] = first + phi[i, 3, s] * c3 + phi[i, 4, s] * c4 + phi[i, 5, s] * c5
+
+
+@_kernel
+def locate(horizon: Horizon, dv: np.ndarray, constants: np.ndarray, r_target: np.ndarray) -> None:
+    """Fill in the position of each sample in the target frame."""
+    start = 0
+    for k in range(len(dv) + 1):
+        if k == len(dv) or _burns(dv, k):
+            end = horizon.slot_sample[k] if k < len(dv) else len(horizon.lit)
+            _coast(horizon.phi_target, constants[k], start, end, r_target)
+            start = end
+
+
+@_kernel
+def inspection_cost(horizon: Horizon, r_target: np.ndarray, earned: np.ndarray) -> float:
+    """Return the cost of time and of missed POIs. earned is room for a set of bits per credit."""
+    seen, lit, lightable = horizon.seen, horizon.lit, horizon.lightable
+    credit, left, extra, cost = horizon.credit, horizon.left, 0.0, 0.0
+    for level in range(len(credit)):
+        for word in range(len(lightable)):
+            earned[level, word] = 0
+    for s in range(len(lit)):
+        place = -1
+        for word in range(len(lightable)):
+            hits = lit[s, word] & ~earned[len(credit) - 1, word]
+            if hits and place < 0:
+                place = place_of(
+                    r_target[0, s], r_target[1, s], r_target[2, s], horizon.shells_per_log
+                )
+            if hits and (hits := hits & seen[place, word]):
+                for level in range(len(credit)):
+                    new, hits = hits & ~earned[level, word], hits & earned[level, word]
+                    earned[level, word] |= new
+                    left -= credit[level] * horizon.share * _count(new & lightable[word])
+                    extra += credit[level] * horizon.share * _count(new & ~lightable[word])
+        waiting = min(max((left - _DONE) / (_FAR_FROM_DONE - _DONE), 0.0), 1.0)
+        cost += horizon.time_weight / SAMPLES_PER_ORBIT * (waiting + 0.5 * left)
+    return cost + horizon.coverage_weight * (left - 0.1 * extra)
+
+
+@_kernel
+def violation(
+    horizon: Horizon, dv: np.ndarray, constants: np.ndarray, room: np.ndarray, enough: float
+) -> float:
+    """Return the sum over slots of the worst breach of each constraint, or stop at `enough`.
+
+    room has shape (2, 6, samples), for the coasts before and after an impulse.
+    """
+    slots, phi, total = horizon.slot_sample, horizon.phi, 0.0
+    drifting, side, known = horizon.drift.shape[2], 0, slots[0]
+    for k in range(len(slots)):
+        size, first = np.sqrt(dv[k, 0] ** 2 + dv[k, 1] ** 2 + dv[k, 2] ** 2), slots[k]
+        before = after = room[side]
+        _coast(phi, constants[k], known, first + drifting, before)
+        known = first + drifting
+        if size > 0:
+            side = 1 - side
+            after = room[side]
+            _coast(phi, constants[k + 1], first, known, after)
+        worst = 0.0
+        for s in range(first, slots[k + 1] + 1 if k + 1 < len(slots) else len(horizon.lit)):
+            distance = np.sqrt(after[0, s] ** 2 + after[1, s] ** 2 + after[2, s] ** 2)
+            speed = np.sqrt(after[3, s] ** 2 + after[4, s] ** 2 + after[5, s] ** 2)
+            too_far, too_fast = distance - horizon.keep_in, speed / horizon.speed_limit - distance
+            worst = max(worst, KEEP_OUT - distance, 0.1 * too_far, too_fast)
+        total += worst + max(size - horizon.max_impulse, 0.0)
+        if horizon.passive or k == len(slots) - 1:
+            total += _intrusion(horizon, before, after, k, size)
+        if total > enough:
+            break
+    return total
+
+
+@_kernel
+def _intrusion(
+    horizon: Horizon, before: np.ndarray, after: np.ndarray, k: int, size: float
+) -> float:
+    """Return how far a chaser that fails before, during or after slot k's impulse may drift in.
+
+    A burn that is cut short ends on the line between the two coasts. The errors lie within an
+    ellipsoid, which moves that line toward the target by a distance that depends on the view:
+    from the nearest point, or along the y axis, where the ellipsoid is longest.
+    """
+    drift, spread, first = horizon.drift, horizon.spread, np.uint64(horizon.slot_sample[k])
+    slip, worst = np.float32(horizon.velocity_error + horizon.thrust_error * size), _ZERO
+    for h in range(np.uint64(drift.shape[2])):
+        s = first + h
+        x, y, z = (
+            after[0, s] + drift[k, 0, h],
+            after[1, s] + drift[k, 1, h],
+            after[2, s] + drift[k, 2, h],
+        )
+        dx, dy, dz = (
+            before[0, s] - after[0, s],
+            before[1, s] - after[1, s],
+            before[2, s] - after[2, s],
+        )
+        clear = max(
+            _clearance(spread, k, h, slip, x, y, z, dx, dy, dz),
+            _clearance(spread, k, h, slip, x, _ZERO, z, dx, _ZERO, dz),
+        )
+        worst += max(PASSIVE - clear, _ZERO) * (PASSIVE - clear)
+    return np.sqrt(worst / 4)
+
+
+@njit(cache=True, inline="always")
+def _clearance(
+    spread: np.ndarray,
+    k: int,
+    h: int,
+    slip: float,
+    x: float,
+    y: float,
+    z: float,
+    dx: float,
+    dy: float,
+    dz: float,
+) -> float:
+    back = min(
+        max(-(x * dx + y * dy + z * dz) / (dx * dx + dy * dy + dz * dz + _TINY), _ZERO), _ONE
+    )
+    x, y, z = x + back * dx, y + back * dy, z + back * dz
+    xx, yy, zz, xy = x * x, y * y, z * z, (x + x) * y
+    fixed = (
+        xx * spread[k, 0, h] + yy * spread[k, 1, h] + zz * spread[k, 2, h] + xy * spread[k, 3, h]
+    )
+    slipped = (
+        xx * spread[k, 4, h] + yy * spread[k, 5, h] + zz * spread[k, 6, h] + xy * spread[k, 7, h]
+    )
+    lost = np.sqrt(abs(fixed)) + slip * np.sqrt(abs(slipped))
+    return (xx + yy + zz - lost) / np.sqrt(xx + yy + zz + _TINY)

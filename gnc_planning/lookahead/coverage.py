@@ -1,0 +1,112 @@
+"""Which POIs a position sees and which a time lights, as sets of bits that are quick to combine."""
+
+import numpy as np
+from numba import njit
+
+from gnc_core.rotations import unit
+from gnc_planning.context import PlanningContext
+from inspection_scene.directions import CELLS, cell_of
+
+SHELLS = 12
+_GRID = 8
+_FAILED_COS = np.cos(np.radians(12))
+
+
+def pack(flags: np.ndarray) -> np.ndarray:
+    """Return booleans along the last axis as 64-bit words."""
+    padding = [(0, 0)] * (flags.ndim - 1) + [(0, -flags.shape[-1] % 64)]
+    return np.packbits(np.pad(flags, padding), axis=-1, bitorder="little").view(np.uint64)
+
+
+def unpack(words: np.ndarray, count: int) -> np.ndarray:
+    """Undo `pack`."""
+    return np.unpackbits(words.view(np.uint8), axis=-1, count=count, bitorder="little").view(bool)
+
+
+@njit(cache=True, inline="always")
+def place_of(x: float, y: float, z: float, shells_per_log: float) -> int:
+    """Return the row of `Coverage.seen` for a target-frame position in keep-out radii."""
+    shell = int(0.5 * np.log(x * x + y * y + z * z + 1e-12) * shells_per_log)
+    return cell_of(x, y, z) * (SHELLS + 1) + min(max(shell, 0), SHELLS)
+
+
+class Coverage:
+    """The POIs that the metric would pass from each place around the target, given good light."""
+
+    def __init__(self, context: PlanningContext) -> None:
+        scene, self._scene = context.scene, context.scene
+        farthest = (scene.max_range_m + scene.model.radius_m) / scene.keep_out_radius_m
+        self.shells_per_log = SHELLS / np.log(farthest)
+        radii_m = scene.keep_out_radius_m * np.exp(
+            (np.arange(SHELLS + 1) + 0.5) / self.shells_per_log
+        )
+        self._places_m = (CELLS[:, None] * radii_m[:, None]).reshape(-1, 3)
+        self.seen = _seen_from(
+            self._places_m,
+            scene.pois.r_target_m,
+            scene.pois.normal_target,
+            scene.clear_table,
+            _passable(context),
+            scene.max_range_m,
+            scene.min_cos_view,
+        )
+        self._forgotten = np.zeros(len(scene.pois), int)
+
+    def forget(self, poi_id: int, failed_views: np.ndarray) -> None:
+        """Stop counting on a POI from near the directions in which it has disappointed."""
+        new, self._forgotten[poi_id] = failed_views[self._forgotten[poi_id] :], len(failed_views)
+        if len(new):
+            word, bit = self.seen[:, poi_id // 64], np.uint64(1 << poi_id % 64)
+            rows = np.flatnonzero(word & bit)
+            to_camera = unit(self._places_m[rows] - self._scene.pois.r_target_m[poi_id])
+            word[rows[np.any(to_camera @ new.T > _FAILED_COS, axis=1)]] &= ~bit
+
+
+def _passable(context: PlanningContext) -> np.ndarray:
+    """Return, by POI, incidence and range, whether the forecast is good in a side light."""
+    scene, pois = context.scene, context.scene.pois
+    poi_id, slant, reach = np.indices((len(pois), _GRID, _GRID)).reshape(3, -1)
+    cos_view = (scene.min_cos_view + (1 - scene.min_cos_view) * (slant + 0.5) / _GRID)[:, None]
+    normal = pois.normal_target[poi_id]
+    across = unit(np.cross(normal, np.eye(3)[np.abs(normal).argmin(axis=1)]))
+    views = scene.describe(
+        np.arange(len(poi_id)),
+        poi_id,
+        scene.max_range_m * (reach + 0.5) / _GRID,
+        cos_view * normal + np.sqrt(1 - cos_view**2) * across,
+        unit(normal + 0.8 * np.cross(normal, across)),
+        np.ones(len(poi_id)),
+    )
+    views.unshadowed[:] = True
+    nu = context.forecast(views).reshape(len(pois), _GRID, _GRID)
+    return nu >= np.minimum(
+        1.25 * context.settings.min_nu, 0.9 * nu.max(axis=(1, 2), keepdims=True)
+    )
+
+
+@njit(cache=True)
+def _seen_from(
+    places_m: np.ndarray,
+    r_poi_m: np.ndarray,
+    normal: np.ndarray,
+    clear: np.ndarray,
+    passable: np.ndarray,
+    max_range_m: float,
+    min_cos: float,
+) -> np.ndarray:
+    seen = np.zeros((len(places_m), (len(r_poi_m) + 63) // 64), np.uint64)
+    for j in range(len(r_poi_m)):
+        for row in range(len(places_m)):
+            x, y = places_m[row, 0] - r_poi_m[j, 0], places_m[row, 1] - r_poi_m[j, 1]
+            z = places_m[row, 2] - r_poi_m[j, 2]
+            height_m = x * normal[j, 0] + y * normal[j, 1] + z * normal[j, 2]
+            range_m = np.sqrt(x * x + y * y + z * z)
+            if height_m <= min_cos * range_m or range_m >= max_range_m:
+                continue
+            slant = min(int((height_m / range_m - min_cos) / (1 - min_cos) * _GRID), _GRID - 1)
+            if (
+                clear[j, cell_of(x, y, z)]
+                and passable[j, slant, int(range_m / max_range_m * _GRID)]
+            ):
+                seen[row, j // 64] |= np.uint64(1) << np.uint64(j % 64)
+    return seen

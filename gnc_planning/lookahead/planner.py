@@ -1,0 +1,218 @@
+"""Sets up each planning problem, and turns the search's impulses into paths."""
+
+import numpy as np
+
+from gnc_core.chance import generator
+from gnc_core.errors import SolveError
+from gnc_core.messages import Path
+from gnc_planning.aiming import cos_half_field
+from gnc_planning.context import Looks, PlanningContext
+from gnc_planning.lookahead.cost import SAMPLES_PER_ORBIT, Horizon, follow, locate
+from gnc_planning.lookahead.coverage import Coverage, pack, place_of, unpack
+from gnc_planning.lookahead.pointing import first_frame
+from gnc_planning.lookahead.search import search
+from gnc_planning.progress import Progress
+from gnc_planning.slew import SlewLimits
+from gnc_planning.transfer import burn_path
+from inspection_scene.lightable import find_lightable
+
+_SAMPLES_PER_SLOT = 6
+_HORIZON_SAMPLES = 2 * SAMPLES_PER_ORBIT
+_MAX_IMPULSE = 4.0
+_GOALS = 4
+_SHAPE_BOUNDS = (1.1, 0, 0.5, 0), (1.7, 2 * np.pi, 2.3, 2 * np.pi)
+_CREDIT = (0.75, 0.25)
+"""A single sample may be wrong about a POI, so full credit takes two."""
+_FLEETING_RAD, _FLEETING_CREDIT = np.radians(20), (0.4, 0.27, 0.17, 0.1, 0.06)
+"""When the target turns this far in a sample, the camera cannot catch all that passes."""
+
+
+class LookaheadPlanner:
+    """Weighs coverage, time and delta-v over the next two orbits, within the safety limits."""
+
+    aligns_burns = True
+
+    def __init__(self, context: PlanningContext) -> None:
+        self._context, self._settings = context, context.settings.lookahead
+        motion, radius_m = context.motion, context.scene.keep_out_radius_m
+        self._speed_mps = radius_m * motion.mean_motion_radps
+        self._units = np.repeat([radius_m, self._speed_mps], 3)
+        self._sample_s = motion.period_s / SAMPLES_PER_ORBIT
+        self._slews = SlewLimits.of(context.chaser, context.clock)
+        self._min_cos = cos_half_field(context.scene.camera.pinhole)
+        tumbling = context.ephemeris.turn_radps * self._sample_s > _FLEETING_RAD
+        self._credit = np.array(_FLEETING_CREDIT if tumbling else _CREDIT)
+        shapes = generator(context.seed, "orbits").uniform(*_SHAPE_BOUNDS, (1000, 4))
+        self._shapes = shapes * [radius_m, 1, radius_m, 1]
+        self._coverage = Coverage(context)
+        self._lightable = find_lightable(context.scene, context.ephemeris).mask
+        self._outlook = np.zeros((0, len(self._lightable)))
+        longest_s = min(
+            self._sample_s, _MAX_IMPULSE * self._speed_mps / context.chaser.burn_accel_mps2
+        )
+        self._max_impulse = longest_s * context.chaser.burn_accel_mps2 / self._speed_mps
+        self._lead_s = longest_s / 2 + 3 * context.clock.step_s
+        self._chance_s, self._chances = np.zeros(1), np.zeros((1, len(self._lightable)))
+
+    def route(
+        self, t_s: float, path: Path, progress: Progress, fuel_mps: float
+    ) -> tuple[list[Path], float]:
+        """Return the best paths that the search finds, and when to plan again."""
+        context, settings = self._context, self._settings
+        if path.accel_at(t_s).any():
+            return [], float(path.t_s[path.t_s > t_s][0])
+        first = int(np.ceil((t_s + self._lead_s) / self._sample_s))
+        last = min(first + _HORIZON_SAMPLES, int(context.ephemeris.duration_s / self._sample_s) + 2)
+        samples = np.arange(first, max(last, first + _SAMPLES_PER_SLOT))
+        # Slots keep their places from plan to plan, so that the last plan stays as safe as it was.
+        slot_sample = np.flatnonzero(samples % _SAMPLES_PER_SLOT == 1)
+        slot_s = context.clock.nearest(samples[slot_sample] * self._sample_s)
+        again_s = slot_s[0] + settings.replan_orbits * context.motion.period_s - 2 * self._sample_s
+        on_s, off_s, accel_mps2 = path.t_s[:-1], path.t_s[1:], path.accel_hill_mps2[:-1]
+        ahead = (on_s >= t_s) & accel_mps2.any(axis=1)
+        slot = np.abs(slot_s - (on_s + off_s)[ahead, None] / 2).argmin(axis=1)
+        if np.any(slot_s[slot] > off_s[ahead]):  # A burn is about to start: plan after it.
+            return [], float(off_s[ahead][0])
+        dv = np.zeros((len(slot_s), 3))
+        np.add.at(dv, slot, (accel_mps2 * (off_s - on_s)[:, None])[ahead] / self._speed_mps)
+
+        start = Path.coasting(t_s, t_s, context.motion.along(path, np.array([t_s]))[0])
+        horizon = self._horizon(start, samples, slot_sample, slot_s, progress, fuel_mps)
+        steps = settings.search_steps // (3 if self._chance_s.size > 1 else 1)
+        found = search(horizon, dv, steps, generator(context.seed, "lookahead", t_s))[:_GOALS]
+        self._note_chances(horizon, samples, found[0] if found else dv)
+        if not found:
+            raise SolveError("The search found no path that keeps the safety constraints.")
+        goals = [
+            burn_path(
+                context.motion,
+                context.clock,
+                context.chaser.burn_accel_mps2,
+                start,
+                slot_s[impulses.any(axis=1)],
+                impulses[impulses.any(axis=1)] * self._speed_mps,
+            )
+            for impulses in found
+        ]
+        return goals, again_s
+
+    def aim(self, looks: Looks) -> tuple[int, np.ndarray] | None:
+        """Return the first of the best run of frames. A POI with few chances left is worth more."""
+        chances = self._chances[
+            min(int(self._chance_s.searchsorted(looks.t_s[0])), len(self._chances) - 1)
+        ]
+        worth = np.where(self._lightable, 1.0, 0.3) * (1 + 6 / (1 + chances))
+        return first_frame(looks, worth, self._slews, self._min_cos)
+
+    def _note_chances(self, horizon: Horizon, samples: np.ndarray, dv: np.ndarray) -> None:
+        """Count, from each sample, the samples in the next half orbit that offer each POI."""
+        constants, r_target = (
+            np.empty((len(dv) + 1, 6), np.float32),
+            np.empty((3, len(samples)), np.float32),
+        )
+        follow(horizon, dv, constants)
+        locate(horizon, dv, constants, r_target)
+        places = [place_of(*r, horizon.shells_per_log) for r in r_target.T]
+        offered = unpack(horizon.seen[places] & horizon.lit, len(self._lightable))
+        ahead = np.cumsum(offered[::-1], axis=0)[::-1]
+        self._chance_s, self._chances = samples * self._sample_s, ahead.copy()
+        self._chances[: -SAMPLES_PER_ORBIT // 2] -= ahead[SAMPLES_PER_ORBIT // 2 :]
+
+    def _lit(self, samples: np.ndarray, progress: Progress) -> np.ndarray:
+        """Return which POIs most viewpoints would inspect at each sample."""
+        new_s = np.arange(len(self._outlook), samples[-1] + 1) * self._sample_s
+        if new_s.size:
+            self._outlook = np.r_[self._outlook, progress.outlook.at(new_s)[1]]
+        nu, in_time = (
+            self._outlook[samples],
+            samples * self._sample_s <= self._context.ephemeris.duration_s,
+        )
+        enough = np.maximum(0.75 * self._context.settings.min_nu, 0.4 * nu.max(axis=0))
+        return (nu >= enough) & in_time[:, None]
+
+    def _horizon(
+        self,
+        start: Path,
+        samples: np.ndarray,
+        slot_sample: np.ndarray,
+        slot_s: np.ndarray,
+        progress: Progress,
+        fuel_mps: float,
+    ) -> Horizon:
+        context, settings, safety, units = (
+            self._context,
+            self._settings,
+            self._context.safety,
+            self._units,
+        )
+        assert safety.position_error_m is not None and safety.velocity_error_mps is not None
+        assert safety.keep_in_radius_m and safety.speed_limit_ps
+        motion, radius_m = context.motion, units[0]
+        hopeful = np.zeros(len(self._lightable), bool)
+        hopeful[progress.hopeful(start.stamp_s)] = True
+        for poi_id in np.flatnonzero(hopeful & (progress.trust < 1)).tolist():
+            self._coverage.forget(poi_id, progress.failed_views(poi_id))
+
+        drifting = SAMPLES_PER_ORBIT + _SAMPLES_PER_SLOT
+        t_s = np.arange(samples[0], samples[-1] + drifting + 1) * self._sample_s
+        phi = motion.phi(t_s) * units / units[:, None]
+        unflow = motion.phi_inverse(slot_s) * units / units[:, None]
+        later = slot_sample[:, None] + np.arange(drifting)
+        pushed = (motion.drift(t_s)[later] - motion.drift(slot_s)[:, None]) / units[:, None]
+        drift, response = phi[later, :3] @ pushed, phi[later, :3] @ unflow[:, None]
+        unknown = drift * context.ephemeris.environment.model_error
+        errors = [
+            response[..., :3] * safety.position_error_m / radius_m,
+            unknown[..., :1],
+            unknown[..., 1:],
+        ]
+        spread = np.concatenate([_ellipsoid(errors), _ellipsoid([response[..., 3:]])], axis=2)
+        R_target_hill = context.ephemeris.R_hill_target(t_s[: len(samples)]).inv().as_matrix()
+        share = 1 / max(self._lightable.sum(), 1)
+        return Horizon(
+            start=motion.constants(start.stamp_s, start.state_hill[0]) / units,
+            orbits=motion.closed_orbits(start.stamp_s, self._shapes) / units,
+            slot_sample=slot_sample,
+            kick=unflow[:, :, 3:].copy(),
+            phi=phi.transpose(1, 2, 0).astype(np.float32, order="C"),
+            phi_target=(R_target_hill @ phi[: len(samples), :3])
+            .transpose(1, 2, 0)
+            .astype(np.float32, order="C"),
+            seen=self._coverage.seen,
+            shells_per_log=self._coverage.shells_per_log,
+            lit=pack(self._lit(samples, progress) & hopeful),
+            credit=self._credit,
+            lightable=pack(self._lightable),
+            left=share * np.sum(self._lightable & ~progress.inspected),
+            share=share,
+            time_weight=settings.time_weight,
+            coverage_weight=settings.coverage_weight,
+            drift=drift.sum(axis=3).swapaxes(1, 2).astype(np.float32, order="C"),
+            spread=spread.swapaxes(1, 2).astype(np.float32, order="C"),
+            passive=bool(safety.enforce and safety.passive),
+            velocity_error=safety.velocity_error_mps / self._speed_mps,
+            thrust_error=safety.thrust_error,
+            keep_in=0.98 * safety.keep_in_radius_m / radius_m,
+            speed_limit=0.95 * safety.speed_limit_ps / motion.mean_motion_radps
+            if safety.enforce
+            else 1e9,
+            max_impulse=self._max_impulse,
+            budget=min(fuel_mps / self._speed_mps, 1e9),
+        )
+
+
+def _ellipsoid(errors: list[np.ndarray]) -> np.ndarray:
+    """Return xx, yy, zz and xy of an ellipsoid that holds any sum of the errors.
+
+    Each error is a matrix of shape (..., 3, N) times a vector of length at most one. The shares
+    favour the radial and normal axes, since it is those that keep a drifting chaser clear.
+    """
+    sizes = [
+        np.linalg.norm(error * [[1], [0.2], [1]], axis=(-2, -1), keepdims=True) + 1e-12
+        for error in errors
+    ]
+    shape = sum(
+        error @ error.swapaxes(-2, -1) * sum(sizes) / size
+        for error, size in zip(errors, sizes, strict=True)
+    )
+    return np.asarray(shape)[..., [0, 1, 2, 0], [0, 1, 2, 1]]

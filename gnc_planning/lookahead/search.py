@@ -1,0 +1,168 @@
+"""Simulated annealing over impulses. It is bounded by steps, not by the clock, so it repeats."""
+
+import numpy as np
+from numba import njit
+
+from gnc_planning.lookahead.cost import Horizon, follow, inspection_cost, locate, violation
+
+_BURN_COST = 0.02
+"""For each impulse, so that tiny ones are dropped."""
+_SAFE = 1e-3
+_POPULATIONS = (32, 16, 8, 4, 2, 1)
+_HOT, _COLD = 0.03, 0.002
+"""Temperatures, as shares of the weight on time and a tenth of that on coverage."""
+_PENALTIES, _SKETCH_PENALTY = (1.2, 12.0), 0.3
+"""The price of breaking a constraint by one keep-out radius, in the same shares."""
+
+
+def search(
+    horizon: Horizon, dv: np.ndarray, steps: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Return sequences of impulses that keep the constraints, cheapest first.
+
+    A population of hot runs starts from dv. After each stage the better half is copied over the
+    rest and goes on cooler, with a higher price on breaking a constraint, and so on down to one
+    run. dv itself, polished, is always a contender.
+    """
+    stages, found = len(_POPULATIONS), []
+    scale = 1 + horizon.time_weight + horizon.coverage_weight / 10
+    population = [dv, *_sketches(horizon, steps // 20, scale * _SKETCH_PENALTY, rng)]
+    heat = scale * np.geomspace(_HOT, _COLD, stages + 1)
+    for stage, penalty in enumerate(scale * np.geomspace(*_PENALTIES, stages)):
+        count = _POPULATIONS[stage]
+        parents = population[: max(count // 2, 1) if stage else count]
+        starts = [parents[i % len(parents)] for i in range(count)] + [dv] * (stage == stages - 1)
+        draws = rng.random((len(starts), 1 + steps // stages // len(starts), 8))
+        runs = [
+            _anneal(horizon, start, u, heat[stage], heat[stage + 1], penalty)
+            for start, u in zip(starts, draws, strict=True)
+        ]
+        population = [run[1] for run in sorted(runs, key=lambda run: run[0])]
+        found += [run[2:] for run in runs if np.isfinite(run[2])]
+    return [impulses for _, impulses in sorted(found, key=lambda run: run[0])]
+
+
+def _sketches(horizon: Horizon, count: int, penalty: float, rng: np.random.Generator) -> np.ndarray:
+    """Return the best of many paths made of one or two transfers between closed orbits.
+
+    Safe paths lie in narrow valleys that annealing seldom crosses, so it starts in several.
+    """
+    slots = len(horizon.kick)
+    best, free_from = np.zeros((1, slots, 3)), np.zeros(1, int)
+    pool = []
+    for wait in (3, 10):
+        parent = rng.integers(len(best), size=count)
+        dv, first = best[parent], free_from[parent] + rng.integers(wait, size=count)
+        gaps = rng.integers([0, 1, 1, 1], [1, 4, 4, 4], (count, 4))
+        burns = np.minimum(first[:, None] + gaps.cumsum(axis=1), slots - 1)
+        kick = horizon.kick[burns].swapaxes(1, 2).reshape(count, 6, 12)
+        change = rng.choice(horizon.orbits, count) - horizon.start
+        change -= np.einsum("kij,nkj->ni", horizon.kick, dv, optimize=True)
+        gram = kick @ kick.swapaxes(1, 2) + 1e-6 * np.eye(6)
+        impulses = (kick.swapaxes(1, 2) @ np.linalg.solve(gram, change[..., None])).reshape(
+            -1, 4, 3
+        )
+        np.add.at(dv, (np.arange(count)[:, None], burns), impulses)
+        cost = _prices(horizon, dv, penalty)
+        top = np.argsort(cost)[: _POPULATIONS[0]]
+        best, free_from = dv[top], burns[top, 2]
+        pool.append(best)
+    return np.stack(pool, axis=1).reshape(-1, slots, 3)
+
+
+@njit(cache=True)
+def _prices(horizon: Horizon, dv: np.ndarray, penalty: float) -> np.ndarray:
+    return np.array([_anneal(horizon, path, np.ones((1, 8)), 1.0, 1.0, penalty)[0] for path in dv])
+
+
+@njit(cache=True)
+def _anneal(
+    horizon: Horizon, dv: np.ndarray, draws: np.ndarray, hot: float, cold: float, penalty: float
+) -> tuple[float, np.ndarray, float, np.ndarray]:
+    """Return the last cost and impulses, then those of the best safe path on the way."""
+    dv, trial, best_dv = dv.copy(), dv.copy(), dv.copy()
+    constants = np.empty((len(dv) + 1, 6), np.float32)
+    room = np.empty((2, 6, horizon.phi.shape[2]), np.float32)
+    earned = np.empty((len(horizon.credit), len(horizon.lightable)), np.uint64)
+    burns = np.empty(len(dv), np.int64)
+    cost = best = np.inf
+    for step in range(len(draws)):
+        temperature = hot * (cold / hot) ** (step / len(draws))
+        _copy(dv, trial)
+        if step:
+            _mutate(trial, burns[: _list_burns(dv, burns)], draws[step], temperature)
+        limit = cost - temperature * np.log(draws[step, 7] + 1e-300)
+        fuel = follow(horizon, trial, constants)
+        if fuel > horizon.budget and step:
+            continue
+        price = fuel + _BURN_COST * _list_burns(trial, burns)
+        locate(horizon, trial, constants, room[0])
+        price += inspection_cost(horizon, room[0], earned)
+        if price > limit:  # Most trials end here, before the costly check of safety.
+            continue
+        breach = violation(horizon, trial, constants, room, min((limit - price) / penalty, 1e9))
+        breach += max(fuel - horizon.budget, 0.0)
+        if price + penalty * breach <= limit:
+            cost = price + penalty * breach
+            _copy(trial, dv)
+            if breach < _SAFE and price < best:
+                best = price
+                _copy(trial, best_dv)
+    return cost, dv, best, best_dv
+
+
+@njit(cache=True, inline="always")
+def _copy(source: np.ndarray, into: np.ndarray) -> None:
+    for k in range(len(source)):
+        into[k, 0], into[k, 1], into[k, 2] = source[k, 0], source[k, 1], source[k, 2]
+
+
+@njit(cache=True, inline="always")
+def _list_burns(dv: np.ndarray, burns: np.ndarray) -> int:
+    count = 0
+    for k in range(len(dv)):
+        if dv[k, 0] != 0 or dv[k, 1] != 0 or dv[k, 2] != 0:
+            burns[count] = k
+            count += 1
+    return count
+
+
+@njit(cache=True)
+def _mutate(dv: np.ndarray, burns: np.ndarray, u: np.ndarray, temperature: float) -> None:
+    """Change the impulses in one way, chosen by the uniform numbers u.
+
+    An along-track impulse starts a drift that spoils all that follows, so most moves leave the
+    sum of those unchanged.
+    """
+    kind, anywhere = u[0], int(u[1] ** 1.5 * len(dv))
+    k = burns[int(u[2] * len(burns))] if len(burns) else anywhere
+    other = burns[int(u[1] * len(burns))] if len(burns) else anywhere
+    size = 2.5 * np.sqrt(temperature) * 0.04 ** u[3]
+    x, y, z = size * (2 * u[4] - 1), size * (u[5] - 0.5), size * (2 * u[6] - 1)
+    if kind < 0.1:  # A new impulse.
+        dv[anywhere, 0] += x
+        dv[anywhere, 2] += z
+    elif kind < 0.2:  # A change of shape, by along-track impulses about half an orbit apart.
+        dv[anywhere, 1] += y
+        dv[min(anywhere + 2 + int(u[2] * 10), len(dv) - 1), 1] -= y
+    elif kind < 0.35:
+        dv[k, 2] += z
+    elif kind < 0.45:
+        dv[k, 0] += x
+    elif kind < 0.55:
+        dv[k, 1] += y / 2
+    elif kind < 0.7:
+        dv[k, 0] += x * (kind < 0.62)
+        dv[k, 1] += y
+        dv[other, 1] -= y
+    elif kind < 0.88:  # All or part of an impulse moves to a neighbouring slot.
+        beside = min(max(k + (1 if u[4] < 0.5 else -1), 0), len(dv) - 1)
+        for i in range(3):
+            moved = dv[k, i] * min(2 * u[5], 1.0)
+            dv[k, i] -= moved
+            dv[beside, i] += moved
+    else:  # An impulse shrinks or goes, and another takes over its along-track part.
+        kept = 0.0 if u[4] < 0.6 else u[5]
+        dv[other, 1] += dv[k, 1] * (1 - kept) * (other != k)
+        for i in range(3):
+            dv[k, i] *= kept

@@ -1,0 +1,46 @@
+"""How well each POI could be inspected at each time, wherever the chaser is."""
+
+import numpy as np
+
+from gnc_planning.context import PlanningContext
+
+_VIEWPOINTS = 8
+_ROWS_PER_BATCH = 50_000
+
+
+class Outlook:
+    """Forecasts from a few allowed viewpoints of each POI, from head-on to the incidence limit."""
+
+    def __init__(self, context: PlanningContext) -> None:
+        self._context, scene = context, context.scene
+        looks = []
+        for i in range(len(scene.pois)):
+            directions, range_m = scene.viewpoints(i)
+            order = np.argsort(-directions @ scene.pois.normal_target[i])
+            picks = order[:: max(1, len(order) // _VIEWPOINTS)]
+            looks.append((np.full(len(picks), i), range_m[picks], directions[picks]))
+        self._poi_id, self._range_m, self._to_camera = map(np.concatenate, zip(*looks, strict=True))
+
+    def at(self, t_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the best and the mean forecast over the viewpoints, by time and POI."""
+        context, looks = self._context, len(self._poi_id)
+        best, mean = np.zeros((2, len(t_s), len(context.scene.pois)))
+        if not looks:
+            return best, mean
+        poi_id, starts, counts = np.unique(self._poi_id, return_index=True, return_counts=True)
+        sun, light = context.ephemeris.sun_target(t_s), context.ephemeris.sun_fraction(t_s)
+        batches = min(len(t_s), 1 + len(t_s) * looks // _ROWS_PER_BATCH)
+        for batch in np.array_split(np.arange(len(t_s)), batches):
+            look = np.tile(np.arange(looks), len(batch))
+            views = context.scene.describe(
+                batch.repeat(looks),
+                self._poi_id[look],
+                self._range_m[look],
+                self._to_camera[look],
+                sun,
+                light,
+            )
+            nu = context.forecast(views).reshape(len(batch), looks)
+            best[batch[:, None], poi_id] = np.maximum.reduceat(nu, starts, axis=1)
+            mean[batch[:, None], poi_id] = np.add.reduceat(nu, starts, axis=1) / counts
+        return best, mean
