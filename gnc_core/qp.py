@@ -20,8 +20,10 @@ class QuadraticProgram:
             -bound,
             bound,
             verbose=False,
-            eps_abs=1e-6,
-            eps_rel=1e-6,
+            eps_abs=1e-5,
+            eps_rel=1e-5,
+            scaling=0,
+            adaptive_rho_tolerance=2,
             max_iter=20000,
             adaptive_rho_interval=25,  # By default it follows the clock, and runs do not repeat.
         )

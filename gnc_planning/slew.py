@@ -17,7 +17,7 @@ from gnc_core.qp import QuadraticProgram
 
 _Angle = TypeVar("_Angle", float, np.ndarray)
 _SETTLE_STEPS = 1
-_MAX_NODES = 48
+_MAX_NODES = 40
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class SlewLimits:
         accel_radps2 = np.minimum(self.accel_radps2, np.sqrt(peak_radps * self.jerk_radps3))
         ramp_s = peak_radps / accel_radps2 + accel_radps2 / self.jerk_radps3
         turn_s = np.maximum(angle_rad / peak_radps, ramp_s) + ramp_s
-        return self.clock.ceil(1.04 * turn_s + (2 + _SETTLE_STEPS) * self.clock.step_s + 1e-3)
+        return self.clock.ceil(1.06 * turn_s + (2 + _SETTLE_STEPS) * self.clock.step_s + 1e-3)
 
 
 class SlewPlanner:
@@ -78,7 +78,7 @@ class SlewPlanner:
         nodes, span_s = min(steps, _MAX_NODES), steps * clock.step_s
         # With the angle and the span as units, only the bounds change from one slew to the next.
         bounds = np.array([limits.rate_radps, limits.accel_radps2, limits.jerk_radps3])
-        bounds *= span_s ** np.arange(1, 4) / angle_rad
+        bounds *= span_s * (span_s / nodes) ** np.arange(3) / angle_rad
         upper = np.r_[1, np.minimum(bounds, 1e4).repeat([nodes - 2, nodes - 1, nodes])]
         weights = self._program(nodes).solve(np.zeros(nodes - 2), np.r_[1, -upper[1:]], upper)
         spline = BSpline(np.arange(-2, nodes + 3), np.r_[0, 0, weights, 0, 0], 2)
@@ -100,9 +100,9 @@ def _program(nodes: int) -> QuadraticProgram:
     """
 
     def differences(count: int) -> sparse.spmatrix:
-        return nodes * (sparse.eye(count + 1, count) - sparse.eye(count + 1, count, -1))
+        return sparse.eye(count + 1, count) - sparse.eye(count + 1, count, -1)
 
     torque = differences(nodes - 2)
     angle = sparse.csr_matrix(np.full((1, nodes - 2), 1 / nodes))
     rows = sparse.vstack([angle, sparse.eye(nodes - 2), torque, differences(nodes - 1) @ torque])
-    return QuadraticProgram(torque.T @ torque / nodes, rows)
+    return QuadraticProgram(torque.T @ torque, rows)
