@@ -1,6 +1,7 @@
 """A launch_testing test, which test_ros.py runs in a sourced colcon workspace."""
 
 import os
+import signal
 import time
 import unittest
 from functools import partial
@@ -46,8 +47,21 @@ class TestFlight(unittest.TestCase):
             ended = any(hasattr(info, "returncode") for info in proc_info)
             return time.monotonic() < deadline and not ended
 
-        while len(heard) < len(wanted) and flying():
-            rclpy.spin_once(node, timeout_sec=0.2)
+        def listen(awaited):
+            while not awaited <= set(heard) and flying():
+                rclpy.spin_once(node, timeout_sec=0.2)
+
+        # Holding one node back shows that it may start late, and keeps the short mission from
+        # ending before the latched messages have reached us.
+        proc_info.assertWaitForStartup(process="thrust_controller", timeout=600)
+        (pid,) = (info.pid for info in proc_info if "thrust" in info.process_name)
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            latched = {topics.MISSION, topics.PROVENANCE, topics.POIS, topics.TF_STATIC}
+            listen({*latched, topics.SCENE_MARKERS, *topics.PLANS, topics.TORQUE})
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        listen(wanted)
         rclpy.shutdown()
         self.assertEqual(set(heard), wanted)
         for topic, data in heard.items():
