@@ -5,6 +5,7 @@ import numpy as np
 from gnc_planning.context import PlanningContext
 
 _VIEWPOINTS = 8
+_WITHIN, _SAME_SUN_RAD = np.linspace(-0.4, 0.4, 5), np.radians(5)
 _ROWS_PER_BATCH = 50_000
 
 
@@ -21,14 +22,22 @@ class Outlook:
             looks.append((np.full(len(picks), i), range_m[picks], directions[picks]))
         self._poi_id, self._range_m, self._to_camera = map(np.concatenate, zip(*looks, strict=True))
 
-    def at(self, t_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the best and the mean forecast over the viewpoints, by time and POI."""
+    def at(self, t_s: np.ndarray, step_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the best and the mean forecast over the viewpoints, by time and POI.
+
+        Some POIs are lit only for seconds, so each time has the best light of the step around it.
+        """
         context, looks = self._context, len(self._poi_id)
         best, mean = np.zeros((2, len(t_s), len(context.scene.pois)))
         if not looks:
             return best, mean
         poi_id, starts, counts = np.unique(self._poi_id, return_index=True, return_counts=True)
-        sun, light = context.ephemeris.sun_target(t_s), context.ephemeris.sun_fraction(t_s)
+        ephemeris, sun = context.ephemeris, context.ephemeris.sun_target(t_s)
+        within_s = np.maximum(
+            t_s[:, None] + min(step_s, _SAME_SUN_RAD / ephemeris.turn_radps) * _WITHIN, 0
+        )
+        lights = ephemeris.sun_fraction(within_s.ravel()).reshape(within_s.shape)
+        suns = ephemeris.sun_target(within_s.ravel()).reshape(*within_s.shape, 3)
         batches = min(len(t_s), 1 + len(t_s) * looks // _ROWS_PER_BATCH)
         for batch in np.array_split(np.arange(len(t_s)), batches):
             look = np.tile(np.arange(looks), len(batch))
@@ -38,8 +47,13 @@ class Outlook:
                 self._range_m[look],
                 self._to_camera[look],
                 sun,
-                light,
+                lights.max(axis=1),
             )
+            k, moment, column = np.nonzero(np.repeat(lights[batch, :, None] > 0.5, len(poi_id), 2))
+            clear = context.scene.clear(poi_id[column], suns[batch[k], moment])
+            lit = np.zeros((len(batch), len(poi_id)), bool)
+            lit[k[clear], column[clear]] = True
+            views.unshadowed[:] = lit.repeat(counts, axis=1).ravel()
             nu = context.forecast(views).reshape(len(batch), looks)
             best[batch[:, None], poi_id] = np.maximum.reduceat(nu, starts, axis=1)
             mean[batch[:, None], poi_id] = np.add.reduceat(nu, starts, axis=1) / counts

@@ -26,8 +26,10 @@ class Progress:
         self._failures = np.zeros((count, _REMEMBERED_FAILURES, 7))
         self.outlook, ephemeris = Outlook(context), context.ephemeris
         samples = np.clip(ephemeris.duration_s * ephemeris.turn_radps / np.radians(5), 8, 400)
-        self._hope_s = np.linspace(0, ephemeris.duration_s, int(samples))
-        self._hope = np.maximum.accumulate(self.outlook.at(self._hope_s)[0][::-1])[::-1]
+        self._hope_s, step_s = np.linspace(0, ephemeris.duration_s, int(samples), retstep=True)
+        self._hope = np.maximum.accumulate(self.outlook.at(self._hope_s, float(step_s))[0][::-1])[
+            ::-1
+        ]
 
     @property
     def wanted(self) -> np.ndarray:

@@ -122,7 +122,7 @@ class LookaheadPlanner:
         """Return which POIs most viewpoints would inspect at each sample."""
         new_s = np.arange(len(self._outlook), samples[-1] + 1) * self._sample_s
         if new_s.size:
-            self._outlook = np.r_[self._outlook, progress.outlook.at(new_s)[1]]
+            self._outlook = np.r_[self._outlook, progress.outlook.at(new_s, self._sample_s)[1]]
         nu, in_time = (
             self._outlook[samples],
             samples * self._sample_s <= self._context.ephemeris.duration_s,
