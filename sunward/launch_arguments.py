@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field, ValidationError
 
@@ -12,7 +11,7 @@ from gnc_core.errors import InputError
 from gnc_core.settings import Settings
 from sunward.mission import Mission
 from sunward.mission_file import load_mission, parse_overrides
-from sunward.nodes import TIMEOUT_S
+from sunward.nodes import SIMULATORS, TIMEOUT_S
 
 
 class LaunchArguments(Settings):
@@ -36,7 +35,7 @@ class LaunchArguments(Settings):
     """Any settings, as KEY=VALUE with spaces between."""
     out: Path | None = None
     """A new folder for the results."""
-    simulator: Literal["builtin"] = "builtin"
+    simulator: str = "builtin"
     """What gives the truth and the frames."""
     rviz: bool = False
     """Show the flight in RViz."""
@@ -69,6 +68,8 @@ class LaunchArguments(Settings):
 
     def load(self) -> Mission:
         """Return the mission. With a user's inspection node it needs only the forecast's metric."""
+        if self.simulator not in SIMULATORS:
+            raise InputError(f"simulator:={self.simulator}: choose from {', '.join(SIMULATORS)}.")
         if bool(self.inspection_package) != bool(self.inspection_executable):
             raise InputError("Give both inspection_package:= and inspection_executable:=.")
         if self.inspection_package and self.metric:

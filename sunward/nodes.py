@@ -12,10 +12,16 @@ from sunward.threads import use_one_blas_thread
 if TYPE_CHECKING:
     from gnc_ros.node import LockstepNode
 
-NODES = (
-    *("simulator", "navigation", "inspection", "discrete_planner", "trajectory_planner"),
+SIMULATORS: dict[str, tuple[str, ...]] = {
+    "builtin": ("simulator",),
+    "external": (),
+}
+"""The executables that each `simulator:=` starts beside the flight's."""
+FLIGHT_NODES = (
+    *("navigation", "inspection", "discrete_planner", "trajectory_planner"),
     *("attitude_controller", "thrust_controller", "recorder"),
 )
+NODES = (*dict.fromkeys(name for names in SIMULATORS.values() for name in names), *FLIGHT_NODES)
 TIMEOUT_S = 120.0
 
 

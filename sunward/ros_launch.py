@@ -19,7 +19,7 @@ from launch_ros.substitutions import ExecutableInPackage
 from gnc_core.errors import InputError
 from sunward.console import OUT, print_summary, progress_bar
 from sunward.launch_arguments import LaunchArguments
-from sunward.nodes import NODES
+from sunward.nodes import FLIGHT_NODES, SIMULATORS
 from sunward.report.single import finish_run
 from sunward.run_folder import Run
 from sunward.runner import prepare
@@ -68,7 +68,7 @@ class _Flight:
         if given.inspection_package:
             parameters["inspection_node"] = _text("{}/{}".format(*outside))
             self.nodes.append(self._node(*outside, parameters=[parameters], on_exit=self._on_exit))
-        for name in NODES:
+        for name in (*SIMULATORS[given.simulator], *FLIGHT_NODES):
             if name != "inspection" or not given.inspection_package:
                 node = self._node("sunward", name, parameters=[parameters], on_exit=self._on_exit)
                 self.nodes.append(node)
