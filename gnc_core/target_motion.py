@@ -19,9 +19,10 @@ class TargetMotionSettings(Settings):
 
     mode: Literal["hill", "inertial", "sun", "tumble"] = "hill"
     """Fixed in the Hill frame, fixed in inertial space, Sun-pointing, or tumbling freely."""
-    rpy_deg: Vector3 = (45.0, 15.0, -30.0)
+    rpy_deg: Vector3 | None = None
     """Roll, pitch and yaw of the target from the Hill frame, at the start. For `sun` they are
-    from a frame whose x axis points at the Sun and whose z axis is toward the orbit normal."""
+    from a frame whose x axis points at the Sun and whose z axis is toward the orbit normal.
+    Default: 45, 15 and -30, which lets the Sun reach most of a target; zero for `sun`."""
     rate_degps: Vector3 | None = None
     """Body rate at the start of a tumble, at most 3 in all. Default: 1 about a skew axis."""
     inertia_ratios: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = Field((1.0, 0.7, 1.3))
@@ -37,17 +38,24 @@ class TargetMotionSettings(Settings):
             raise ValueError("none of inertia_ratios may exceed the sum of the other two")
         return self
 
+    def resolved(self) -> "TargetMotionSettings":
+        """Return these settings with the defaults filled in."""
+        return self.with_defaults(
+            rpy_deg=(0.0, 0.0, 0.0) if self.mode == "sun" else (45.0, 15.0, -30.0),
+            rate_degps=(0.48, 0.6, 0.64) if self.mode == "tumble" else None,
+        )
+
     @property
     def tumble_radps(self) -> np.ndarray:
         """The body rate at the start of a tumble; zero in the other modes."""
-        return np.radians(self.rate_degps or (0.48, 0.6, 0.64)) * (self.mode == "tumble")
+        return np.radians(self.resolved().rate_degps or (0.0, 0.0, 0.0))
 
 
 def target_attitude(
     motion: TargetMotionSettings, t_s: np.ndarray, R_eci_hill: Rotation, sun_eci: np.ndarray
 ) -> Rotation:
     """Return R_eci_target at each time, given the Hill frame and the direction of the Sun."""
-    tilt = Rotation.from_euler("xyz", motion.rpy_deg, degrees=True)
+    tilt = Rotation.from_euler("xyz", motion.resolved().rpy_deg, degrees=True)
     if motion.mode == "hill":
         return R_eci_hill * tilt
     if motion.mode == "sun":

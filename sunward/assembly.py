@@ -28,8 +28,10 @@ from inspection_scene.rays import RayCaster
 from inspection_scene.scene import Scene
 from inspection_scene.target import load_target
 from orbit_sim.imager import Imager
+from orbit_sim.judge import Judge
 from orbit_sim.simulator import Simulator
 from orbit_sim.start import start_attitude
+from orbit_sim.true_target import true_target
 from orbit_sim.vehicle import Vehicle
 from sunward.mission import Mission
 from sunward.trained import vae_weights
@@ -58,7 +60,9 @@ class Assembly:
                 "Enable the camera, or use --metric shadow."
             )
         orbit = mission.orbit.resolved(generator(mission.seed, "orbit").uniform(0, 360))
-        self.mission = mission = mission.model_copy(update={"orbit": orbit})
+        self.mission = mission = mission.model_copy(
+            update={"orbit": orbit, "target_motion": mission.target_motion.resolved()}
+        )
         radius_m = self.model.radius_m
         limits = mission.limits.resolved(radius_m, mission.chaser.radius_m)
         assert limits.keep_out_radius_m and limits.max_range_m
@@ -121,9 +125,18 @@ class Assembly:
         return Scene(self.model, caster, pois, mission.limits, self.camera)
 
     @cached_property
+    def true_scene(self) -> Scene:
+        """The target and its POIs as they really are. Only the simulator and grading use it."""
+        mission, scene = self.mission, self.scene
+        model, pois = true_target(scene.model, scene.pois, mission.truth, self.ephemeris)
+        if model is scene.model:
+            return scene
+        return Scene(model, RayCaster(model), pois, mission.limits, self.camera)
+
+    @cached_property
     def lightable(self) -> Lightable:
         """Which POIs can be inspected at all."""
-        return find_lightable(self.scene, self.ephemeris)
+        return find_lightable(self.true_scene, self.ephemeris)
 
     @cached_property
     def monitor(self) -> Monitor:
@@ -140,7 +153,21 @@ class Assembly:
     def imager(self) -> Imager:
         """The true camera."""
         m = self.mission
-        return Imager(self.model, m.camera, m.render, self.ephemeris, m.seed)
+        camera = m.truth.camera(m.camera)
+        return Imager(self.true_scene.model, camera, m.render, self.ephemeris, m.seed)
+
+    @cached_property
+    def judge(self) -> Judge:
+        """The independent verdict on frames."""
+        return Judge(self.true_scene, self.imager)
+
+    @cached_property
+    def can_be_legible(self) -> np.ndarray:
+        """Which POIs the judge passes in some view of a fixed grid."""
+        from orbit_sim.judge_grid import can_be_legible
+
+        camera, render = self.imager.settings, self.mission.render
+        return can_be_legible(self.true_scene, camera, render, self.ephemeris)
 
     @property
     def keep_out_radius_m(self) -> float:

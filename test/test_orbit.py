@@ -119,7 +119,7 @@ def test_held_attitudes_hold_what_they_name():
     inertial = ephemeris_of(motion=TargetMotionSettings(mode="inertial"))
     R_eci_target = inertial.R_eci_hill(t_s) * inertial.R_hill_target(t_s)
     assert (R_eci_target[0].inv() * R_eci_target).magnitude().max() < 1e-7
-    pointing = ephemeris_of(motion=TargetMotionSettings(mode="sun", rpy_deg=(0, 0, 0)))
+    pointing = ephemeris_of(motion=TargetMotionSettings(mode="sun"))
     assert_allclose(pointing.sun_target(t_s), np.tile([1, 0, 0], (9, 1)), atol=1e-7)
-    tilt = Rotation.from_euler("xyz", TargetMotionSettings().rpy_deg, degrees=True)
+    tilt = Rotation.from_euler("xyz", [45, 15, -30], degrees=True)
     assert (tilt.inv() * ephemeris_of().R_hill_target(t_s)).magnitude().max() < 1e-9
