@@ -47,6 +47,8 @@ class Observations:
     t_s: float
     poi_id: np.ndarray
     nu: np.ndarray
+    findings: np.ndarray | None = None
+    """One of `gnc_core.findings.FINDING` for each POI, if the frame was searched for damage."""
 
 
 @dataclass(frozen=True, eq=False)

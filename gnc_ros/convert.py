@@ -5,12 +5,14 @@ The functions that read a message take rclpy's classes as well as those of `rosb
 
 import json
 from collections.abc import Iterable
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from gnc_core.camera import Pinhole
 from gnc_core.errors import InputError
+from gnc_core.findings import FINDING
 from gnc_core.messages import Frame, Observations, Path, Shot, Slew, State
 from gnc_ros.wire import header, mission_time_s, msgs, ros_ns
 
@@ -20,6 +22,7 @@ ZERO = (0.0, 0.0, 0.0)
 
 _NO_COVARIANCE = np.zeros(36)
 _FIELD_TYPES = (None, "i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8")  # By PointField.datatype
+_FINDING_FIELDS = FINDING.names or ()
 
 
 def xyz(vector: Any) -> np.ndarray:
@@ -129,9 +132,10 @@ def camera_info(t_s: float, pinhole: Pinhole) -> Any:
 
 def cloud(t_s: float, frame: str, **columns: np.ndarray) -> Any:
     """Return a PointCloud2 with a field for each column."""
-    table: Any = np.rec.fromarrays(list(columns.values()), names=list(columns))  # type: ignore
+    layout = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
+    table: Any = np.rec.fromarrays(list(columns.values()), np.dtype(layout))  # type: ignore
     fields = [
-        msgs.PointField(name, offset, _FIELD_TYPES.index(dtype.str[1:]), 1)
+        msgs.PointField(name, offset, _FIELD_TYPES.index(dtype.base.str[1:]), prod(dtype.shape))
         for name, (dtype, offset) in table.dtype.fields.items()
     ]
     data = np.frombuffer(table.tobytes(), np.uint8)
@@ -142,9 +146,22 @@ def cloud(t_s: float, frame: str, **columns: np.ndarray) -> Any:
 
 
 def cloud_from_observations(observations: Observations) -> Any:
-    """Return a PointCloud2 with the fields `id` and `nu`."""
+    """Return a PointCloud2 with the fields `id` and `nu`, and those of any findings."""
     ids, nu = observations.poi_id.astype("<u4"), observations.nu.astype("<f8")
-    return cloud(observations.t_s, "target", nu=nu, id=ids)
+    findings = observations.findings
+    extra = {} if findings is None else {name: findings[name] for name in _FINDING_FIELDS}
+    return cloud(observations.t_s, "target", nu=nu, id=ids, **extra)
+
+
+def cloud_column(message: Any, name: str) -> np.ndarray:
+    """Return a field of a PointCloud2, flat, whatever the layout and number type."""
+    if not message.height * message.width:
+        return np.zeros(0)
+    field = next(field for field in message.fields if field.name == name)
+    dtype = np.dtype(f"{'>' if message.is_bigendian else '<'}{_FIELD_TYPES[field.datatype]}")
+    shape = message.height, message.width, max(field.count, 1)
+    strides = message.row_step, message.point_step, dtype.itemsize
+    return np.ndarray(shape, dtype, message.data, field.offset, strides).ravel()
 
 
 def observations_from_cloud(message: Any) -> Observations:
@@ -155,17 +172,13 @@ def observations_from_cloud(message: Any) -> Observations:
             f"Observations have the fields {sorted(fields)}. The inspection node must publish "
             "an integer field 'id' and a field 'nu'."
         )
-
-    def column(name: str) -> np.ndarray:
-        if not message.height * message.width:
-            return np.zeros(0)
-        field, shape = fields[name], (message.height, message.width)
-        dtype = f"{'>' if message.is_bigendian else '<'}{_FIELD_TYPES[field.datatype]}"
-        strides = message.row_step, message.point_step
-        return np.ndarray(shape, dtype, message.data, field.offset, strides).ravel()
-
-    ids, nu = column("id").astype(np.int64), column("nu").astype(float)
-    return Observations(mission_time_s(message), ids, nu)
+    ids, nu = (cloud_column(message, name) for name in ("id", "nu"))
+    findings = None
+    if set(_FINDING_FIELDS) <= set(fields):
+        findings = np.zeros(len(ids), FINDING)
+        for name in _FINDING_FIELDS:
+            findings[name] = cloud_column(message, name).reshape(findings[name].shape)
+    return Observations(mission_time_s(message), ids.astype(np.int64), nu.astype(float), findings)
 
 
 def _trajectory(stamp_s: float, frame: str, knots: Iterable[tuple[float, list, list, list]]) -> Any:

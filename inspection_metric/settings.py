@@ -29,6 +29,21 @@ class MetricSettings(Settings):
     """`vae` gives zero to a POI that is darker than this. The paper has no such floor."""
 
 
+class DetectionSettings(Settings):
+    """The search for damage at inspected POIs, and the errors of the model that it allows for."""
+
+    enabled: bool = False
+    """Search the frames, if the camera is on."""
+    radius_features: float = Field(2.0, ge=1, le=10)
+    """How far from a POI the surface is checked, in units of `limits.feature_size_m`."""
+    pointing_error_px: float = Field(2.0, ge=0, le=20)
+    """How far a frame may be shifted from where the state puts it."""
+    albedo_error: float = Field(0.2, ge=0, le=0.7)
+    """The share by which a material's albedo may be wrong."""
+    sun_error_deg: float = Field(1.0, ge=0, le=10)
+    """How wrong the Sun's direction may be."""
+
+
 class TrainingSettings(Settings):
     """How much is rendered and learned when `vae` is trained."""
 

@@ -7,12 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rosbags.rosbag2 import Reader, ReaderError
 from ruamel.yaml import YAML
 
 from gnc_core.errors import InputError
 from gnc_core.messages import Step
 from gnc_ros import topics
+from gnc_ros.convert import cloud_column
 from gnc_ros.inbox import Inbox, StreamError
 from gnc_ros.topics import Topic
 from gnc_ros.wire import Packet, unpack
@@ -29,12 +31,18 @@ class Bag:
     @cached_property
     def mission(self) -> Mission:
         """The resolved mission."""
-        return validate(Mission, YAML(typ="safe", pure=True).load(self._text(topics.MISSION)))
+        return validate(Mission, YAML(typ="safe", pure=True).load(self._first(topics.MISSION).data))
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
         """The renderer, weights and versions, as in summary.json."""
-        return json.loads(self._text(topics.PROVENANCE))
+        return json.loads(self._first(topics.PROVENANCE).data)
+
+    @cached_property
+    def pois_m(self) -> np.ndarray:
+        """The POIs in the target frame, shape (N, 3)."""
+        cloud = self._first(topics.POIS)
+        return np.column_stack([cloud_column(cloud, axis) for axis in "xyz"])
 
     def steps(self) -> Iterator[Step]:
         """Yield each step that the bag holds whole.
@@ -60,9 +68,9 @@ class Bag:
         except (ReaderError, FileNotFoundError) as error:
             raise InputError(f"'{self.path}' is not a whole rosbag2 folder: {error}") from error
 
-    def _text(self, topic: Topic) -> str:
+    def _first(self, topic: Topic) -> Any:
         for packet in self.packets([topic]):
-            return unpack(*packet).data
+            return unpack(*packet)
         raise InputError(f"'{self.path}' has nothing on {topic.name}. Record all of the topics.")
 
 

@@ -1,0 +1,39 @@
+"""What the search for damage says of a POI."""
+
+from enum import IntEnum
+
+import numpy as np
+
+PICTURE_PX = 32
+OTHER_GEOMETRY_RAD = np.radians(10)
+"""Two looks count apart if the camera's and the Sun's turns, added in quadrature, exceed this."""
+
+
+class Verdict(IntEnum):
+    """Where a POI stands after a frame."""
+
+    NOT_CHECKED = 0
+    """The frame was not searched for this POI, so any earlier verdict stands."""
+    NOMINAL = 1
+    NOT_SEEN_WELL_ENOUGH = 2
+    NEEDS_SECOND_LOOK = 3
+    SUSPECT = 4
+
+    @property
+    def label(self) -> str:
+        """The words in pois.csv."""
+        return self.name.lower().replace("_", " ")
+
+
+FINDING = np.dtype(
+    [
+        ("verdict", "u1"),
+        ("damage_score", "<f4"),
+        ("place_px", "<f4", (2,)),
+        ("window_px", "<f4", (4,)),
+        ("expected", "u1", (PICTURE_PX * PICTURE_PX * 3,)),
+    ]
+)
+"""The verdict; the greatest difference from the model, where 1 is the threshold; its (u, v) in the
+frame; the left, top, right and bottom edges of the window searched, from the frame's corner; and
+that window as the model predicts it, in sRGB."""

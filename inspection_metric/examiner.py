@@ -1,0 +1,146 @@
+"""Searching one frame for damage around some of its POIs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from gnc_core.camera import CameraSettings, Pinhole
+from gnc_core.chance import generator
+from gnc_core.ephemeris import Ephemeris
+from gnc_core.findings import PICTURE_PX
+from gnc_core.messages import State
+from gnc_core.views import Views
+from inspection_metric.comparison import Window, blurred, compare, misfits
+from inspection_metric.expected import Expected, Predictor, directions
+from inspection_metric.settings import DetectionSettings
+from inspection_scene.render_settings import RenderSettings
+from inspection_scene.scene import Scene
+from inspection_scene.sensor import linear_from_srgb, srgb_from_linear
+
+_LEAST_FEATURE_PX = 2.0
+"""A finer camera's pixels are binned until a feature at the longest range spans 2 to 4."""
+_CONTEXT_PX, _LEAST_HALF_PX = 2, 12
+_RESAMPLING_PX2 = 0.06
+"""The variance of the blur that a prediction has from being resampled."""
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """What one frame shows around one POI."""
+
+    score: float
+    seen_well: float
+    """The share of the checked surface in view on which damage would have stood out."""
+    place_px: np.ndarray
+    place_target_m: np.ndarray
+    window_px: np.ndarray
+    expected: np.ndarray
+    to_camera: np.ndarray
+    to_sun: np.ndarray
+
+
+class Examiner:
+    """Compares frames with the flight model. A look depends only on the frame and the state."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        ephemeris: Ephemeris,
+        settings: DetectionSettings,
+        camera: CameraSettings,
+        render: RenderSettings,
+    ) -> None:
+        self._scene, self._ephemeris, self._settings = scene, ephemeris, settings
+        full = scene.camera.pinhole
+        feature_px = scene.feature_size_m * full.focal_px / scene.max_range_m
+        self._bin = int(np.clip(feature_px / _LEAST_FEATURE_PX, 1, full.centre_px.min() / 8))
+        self._pinhole = Pinhole(
+            full.width_px // self._bin, full.height_px // self._bin, full.focal_px / self._bin
+        )
+        self._trim_px = np.array([full.width_px, full.height_px]) % self._bin / 2
+        self._blur_px, self._exposure = camera.blur_px / self._bin, 2.0**camera.exposure_ev
+        self._softening_px = max(self._blur_px**2 - _RESAMPLING_PX2, 0) ** 0.5
+        self._reach_px = int(np.ceil(settings.pointing_error_px / self._bin)) + 1
+        self._noise = 1 / camera.full_well_e, (camera.read_noise_e / camera.full_well_e) ** 2
+        self._predictor = Predictor(scene.model, self._pinhole, render, settings.sun_error_deg)
+        materials = [part.material for part in scene.model.parts]
+        number = {material: k for k, material in enumerate(materials)}
+        self._material_of_part = np.array([*map(number.get, materials), -1])
+        self.radius_m = settings.radius_features * scene.feature_size_m
+
+    def examine(self, state: State, image: np.ndarray, views: Views) -> list[Look]:
+        """Return a look for each view. The windows share one pointing error."""
+        pose = self._scene.camera.pose_in_target(state)
+        lighting, pinhole = self._ephemeris.lighting(state.t_s), self._pinhole
+        seed = int(generator(0, "expected", state.t_s).integers(2**31))
+        centres_px = np.rint(pinhole.project(-views.to_camera @ pose[1]))
+        radii_px = self.radius_m * pinhole.focal_px / views.range_m
+        halves_px = np.clip(radii_px + _CONTEXT_PX, _LEAST_HALF_PX, pinhole.centre_px.max())
+        frame, windows, misfit = self._binned(image), [], 0.0
+        for centre_px, half_px in zip(centres_px, halves_px.astype(int), strict=True):
+            wide_px = half_px + self._reach_px
+            expected = self._predictor.render(pose, lighting, centre_px, wide_px, seed)
+            uv_px = _grid(centre_px, half_px, 1)
+            inside = np.all(abs(uv_px - pinhole.centre_px) <= pinhole.centre_px, axis=2)
+            u, v = np.moveaxis(uv_px.clip(0, 2 * pinhole.centre_px).astype(int), -1, 0)
+            fine = self._exposure * expected.at(_grid(centre_px, wide_px, 0.5)).mean(axis=2)
+            misfit += misfits(frame[v, u], inside, blurred(fine, 2 * self._softening_px))
+            windows.append((expected, uv_px, frame[v, u], inside))
+        steps = np.unravel_index(np.argmin(misfit), np.shape(misfit))
+        shift_px = np.array(steps[::-1]) / 2 - self._reach_px
+        return [
+            self._look(views[k : k + 1], pose, shift_px, *window)
+            for k, window in enumerate(windows)
+        ]
+
+    def _binned(self, image: np.ndarray) -> np.ndarray:
+        left, top = self._trim_px.astype(int)
+        height, width, side = self._pinhole.height_px, self._pinhole.width_px, self._bin
+        linear = linear_from_srgb(image[top : top + side * height, left : left + side * width])
+        return linear.reshape(height, side, width, side, 3).mean(axis=(1, 3))
+
+    def _look(
+        self,
+        view: Views,
+        pose: tuple[np.ndarray, np.ndarray],
+        shift_px: np.ndarray,
+        expected: Expected,
+        uv_px: np.ndarray,
+        seen: np.ndarray,
+        inside: np.ndarray,
+    ) -> Look:
+        scene, shape = self._scene, inside.shape
+        rays = directions(self._pinhole, uv_px + shift_px).reshape(-1, 3) @ pose[1].T
+        hits = scene.caster.first_hit(pose[0], rays)
+        points_m = pose[0] + rays * np.minimum(hits.distance_m, 2 * scene.max_range_m)[:, None]
+        near = np.linalg.norm(points_m - scene.pois.r_target_m[view.poi_id], axis=1)
+        window = Window(
+            seen,
+            inside,
+            blurred(self._exposure * expected.at(uv_px + shift_px), self._softening_px),
+            self._material_of_part[hits.part_id].reshape(shape),
+            (near <= self.radius_m).reshape(shape),
+            scene.feature_size_m * self._pinhole.focal_px / float(view.range_m[0]),
+            float(view.cos_view[0]),
+        )
+        found = compare(window, self._settings.albedo_error, self._blur_px, self._noise)
+        peak = int(found.score.argmax() if found.score.any() else near.argmin())
+        picture = Image.fromarray(srgb_from_linear(found.expected))
+        edges_px = self._bin * np.array([uv_px[0, 0], uv_px[-1, -1] + 1]) + self._trim_px // 1
+        return Look(
+            score=float(found.score.flat[peak]),
+            seen_well=float(found.seen_well[window.disc].sum() / max(window.disc.sum(), 1)),
+            place_px=self._bin * (uv_px.reshape(-1, 2)[peak] + 0.5) - 0.5 + self._trim_px // 1,
+            place_target_m=points_m[peak],
+            window_px=edges_px.ravel(),
+            expected=np.asarray(picture.resize((PICTURE_PX,) * 2, Image.Resampling.BICUBIC)),
+            to_camera=view.to_camera[0],
+            to_sun=view.to_sun[0],
+        )
+
+
+def _grid(centre_px: np.ndarray, half_px: int, step_px: float) -> np.ndarray:
+    """Return the (u, v) of a square of points, shape (rows, columns, 2)."""
+    offsets_px = np.arange(-half_px, half_px + step_px / 2, step_px)
+    return centre_px + np.dstack(np.meshgrid(offsets_px, offsets_px))

@@ -1,0 +1,155 @@
+"""Damage on the true target: thin shells that follow its surface, whatever its materials."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gnc_core.chance import generator
+from gnc_core.errors import InputError
+from inspection_scene.model import Material, Part, Pois
+from inspection_scene.poi_table import PoiTable
+from inspection_scene.rays import Hits, tangent_frames
+from inspection_scene.scene import Scene
+from inspection_scene.sensor import linear_from_srgb, srgb_from_linear
+from inspection_scene.source import texels
+from orbit_sim.damage_marks import REACH, SIDE, X, Y, draw_mark
+from orbit_sim.damage_settings import DamageSettings, DamageSite
+
+_STANDOFF = 0.5
+"""A mark is projected from this many of its widths above its centre, to as far below."""
+_MAX_STRETCH = 4.0
+"""A face of the shell that is stretched more than this would bridge two surfaces."""
+
+
+@dataclass(frozen=True, eq=False)
+class Damage:
+    """One piece of damage."""
+
+    kind: str
+    poi_id: int | None
+    """The POI that it was put at, if any."""
+    size_m: float
+    shell: Part
+    normal_target: np.ndarray
+    """The surface's outward normal under each of the shell's vertices."""
+
+    def touches(self, pois: Pois, radius_m: float) -> np.ndarray:
+        """Return which POIs have some of it within a radius, and not on the surface's far side."""
+        used = np.unique(self.shell.faces)
+        offsets_m = self.shell.vertices_m[used] - pois.r_target_m[:, None]
+        near = np.linalg.norm(offsets_m, axis=2) <= radius_m
+        return np.any(near & (pois.normal_target @ self.normal_target[used].T > -0.5), axis=1)
+
+
+def plant_damage(settings: DamageSettings, scene: Scene, seed: int) -> list[Damage]:
+    """Return the damage that the user placed, then the random damage."""
+    pois, feature_m, rng = scene.pois, scene.feature_size_m, generator(seed, "damage")
+    if settings.count > len(pois):
+        raise InputError(
+            f"'damage.count' is {settings.count}, but there are only {len(pois)} POIs to damage. "
+            "Lower it, or raise 'pois.count'."
+        )
+    planted = []
+    for number, site in enumerate(settings.sites, 1):
+        r_m, normal = _place(site, number, scene)
+        size_m = site.size_m or 2 * feature_m
+        planted.append(_lay(scene, site.kind, site.poi, r_m, normal, size_m, rng))
+    for i in rng.permutation(len(pois))[: settings.count].tolist():
+        on_cells = any(word in scene.model.classes[pois.class_id[i]] for word in ("solar", "cell"))
+        unsuited = ("torn_foil",) if on_cells else ("cracked_cell", "missing_cell")
+        kinds = [kind for kind in settings.kinds if kind not in unsuited] or settings.kinds
+        size_m = feature_m * float(np.exp(rng.uniform(*np.log(settings.size_features))))
+        kind, r_m = kinds[rng.integers(len(kinds))], _beside(scene, i, rng)
+        planted.append(_lay(scene, kind, i, r_m, pois.normal_target[i], size_m, rng))
+    return planted
+
+
+def _place(site: DamageSite, number: int, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """Return a site's point on the surface, and the normal there."""
+    from inspection_scene.poi_snapping import snap_pois
+
+    pois, i = scene.pois, site.poi
+    if i is None:
+        point, normal = np.array([site.point]), np.zeros((1, 3))
+        row = PoiTable(Path("'damage.sites'"), (number,), point, normal, ("",), frozenset())
+        pois, i = snap_pois(scene.model, scene.caster, row), 0
+    elif i >= len(pois):
+        raise InputError(f"'damage.sites' names POI {i}, but the ids go from 0 to {len(pois) - 1}.")
+    return pois.r_target_m[i], pois.normal_target[i]
+
+
+def _beside(scene: Scene, i: int, rng: np.random.Generator) -> np.ndarray:
+    """Return a point within a feature size of a POI, on the same stretch of surface."""
+    r_m, normal, feature_m = (
+        scene.pois.r_target_m[i],
+        scene.pois.normal_target[i],
+        scene.feature_size_m,
+    )
+    radius_m, angle = feature_m * np.sqrt(rng.random(8)), rng.uniform(0, 2 * np.pi, 8)
+    local_m = np.c_[radius_m * np.cos(angle), radius_m * np.sin(angle), np.full(8, feature_m / 2)]
+    origins_m = r_m + local_m @ tangent_frames(normal[None])[0]
+    hits = scene.caster.first_hit(origins_m, -normal)
+    level = np.flatnonzero((hits.distance_m < feature_m) & (hits.normal @ normal > 0.8))
+    return origins_m[level[0]] - hits.distance_m[level[0]] * normal if level.size else r_m
+
+
+def _lay(
+    scene: Scene,
+    kind: str,
+    poi_id: int | None,
+    r_m: np.ndarray,
+    normal: np.ndarray,
+    size_m: float,
+    rng: np.random.Generator,
+) -> Damage:
+    """Project a mark onto the surface, as a grid of triangles with a texture of its own."""
+    across = (X + 1j * Y).ravel() * np.exp(1j * rng.uniform(0, 2 * np.pi))
+    local = np.c_[across.real, across.imag, np.full(X.size, _STANDOFF)]
+    origins_m = r_m + size_m * local @ tangent_frames(normal[None])[0]
+    hits = scene.caster.first_hit(origins_m, -normal)
+    landed = hits.distance_m <= 2 * _STANDOFF * size_m
+    points_m = origins_m - np.where(landed, hits.distance_m, 0)[:, None] * normal
+    mark = draw_mark(kind, _colors(scene, hits, points_m).reshape(SIDE, SIDE, 3), rng)
+
+    corner = np.arange(X.size).reshape(X.shape)[:-1, :-1].reshape(-1, 1, 1)
+    faces = (corner + np.array([[0, 1, SIDE], [1, SIDE + 1, SIDE]])).reshape(-1, 3)
+    depth = np.where(landed, hits.distance_m, 0)[faces] / size_m
+    whole = landed[faces].all(axis=1) & (np.ptp(depth, axis=1) < _MAX_STRETCH * 2 * REACH / SIDE)
+    faces = faces[whole & (mark.covered.ravel()[faces].sum(axis=1) >= 2)]
+
+    lift_m = scene.caster.offset_m + size_m * mark.height.reshape(-1, 1)
+    finish = np.dstack([0 * X, mark.roughness, mark.metallic])
+    material = Material(
+        kind,
+        base_color=(1.0, 1.0, 1.0),
+        metallic=1.0,
+        roughness=1.0,
+        color_texture=srgb_from_linear(mark.color),
+        metallic_roughness_texture=np.rint(255 * finish).astype(np.uint8),
+    )
+    shell = Part(
+        f"damage/{kind}",
+        scene.model.classes[0],
+        material,
+        (points_m + lift_m * hits.normal).astype(np.float32),
+        faces.astype(np.int32),
+        uv=((np.indices(X.shape)[::-1].reshape(2, -1).T + 0.5) / SIDE).astype(np.float32),
+    )
+    return Damage(kind, poi_id, size_m, shell, hits.normal)
+
+
+def _colors(scene: Scene, hits: Hits, points_m: np.ndarray) -> np.ndarray:
+    """Return the linear colour of the surface at each hit."""
+    from trimesh.triangles import points_to_barycentric
+
+    colors = np.zeros((len(points_m), 3))
+    for part_id in np.unique(hits.part_id[hits.part_id >= 0]):
+        part, rows = scene.model.parts[part_id], hits.part_id == part_id
+        colors[rows] = part.material.base_color
+        if part.material.color_texture is not None and part.uv is not None:
+            faces = part.faces[hits.face_id[rows]]
+            weights = points_to_barycentric(part.vertices_m[faces], points_m[rows], method="cross")
+            uv = np.einsum("ij,ijk->ik", weights, part.uv[faces])
+            colors[rows] *= linear_from_srgb(texels(part.material.color_texture, uv)[:, :3])
+    return colors

@@ -1,0 +1,47 @@
+"""Settings of the damage on the true target."""
+
+from typing import Literal, get_args
+
+from pydantic import ConfigDict, Field, model_validator
+from pydantic.dataclasses import dataclass
+
+from gnc_core.settings import Settings, Vector3
+
+Kind = Literal["puncture", "cracked_cell", "missing_cell", "torn_foil", "stain"]
+MAX_SITES = 1000
+
+
+@dataclass(frozen=True, config=ConfigDict(extra="forbid", allow_inf_nan=False))
+class DamageSite:
+    """One piece of damage, placed by the user. It is an entry of a list, not a section."""
+
+    kind: Kind
+    poi: int | None = Field(None, ge=0)
+    point: Vector3 | None = None
+    size_m: float | None = Field(None, gt=0, le=100)
+
+    @model_validator(mode="after")
+    def _one_place(self) -> "DamageSite":
+        if (self.poi is None) == (self.point is None):
+            raise ValueError("each of damage.sites needs either 'poi' or 'point'")
+        return self
+
+
+class DamageSettings(Settings):
+    """Damage on the true target. The chaser's own model never has it."""
+
+    count: int = Field(0, ge=0, le=MAX_SITES)
+    """How many POIs get damage at random, each within one feature size of the POI."""
+    kinds: tuple[Kind, ...] = Field(get_args(Kind), min_length=1)
+    """What random damage is drawn from. Cell damage goes on `solar_array` and the like."""
+    size_features: tuple[float, float] = (1.0, 3.0)
+    """The least and greatest width of random damage, in units of `limits.feature_size_m`."""
+    sites: tuple[DamageSite, ...] = Field((), max_length=MAX_SITES)
+    """Damage that you place. Each has a `kind`; a `poi` (its id) or a `point` (in the model file's
+    own axes and units); and a width `size_m`, by default two feature sizes."""
+
+    @model_validator(mode="after")
+    def _ordered_sizes(self) -> "DamageSettings":
+        if not 0.01 <= self.size_features[0] <= self.size_features[1] <= 100:
+            raise ValueError("damage.size_features must be [least, greatest], from 0.01 to 100")
+        return self
