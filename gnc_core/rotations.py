@@ -2,6 +2,7 @@
 
 import numpy as np
 from numba import njit
+from scipy.spatial.transform import Rotation
 
 
 @njit(cache=True)
@@ -70,6 +71,11 @@ def from_rotvec(rotvec_rad: np.ndarray) -> np.ndarray:
 def unit(v: np.ndarray) -> np.ndarray:
     """Return v scaled to length one along its last axis."""
     return v / np.linalg.norm(v, axis=-1, keepdims=True)
+
+
+def look_along(boresight: np.ndarray) -> np.ndarray:
+    """Return the matrix of the smallest rotation that takes a camera's z axis to a unit vector."""
+    return Rotation.from_quat(shortest_arc(np.array([0.0, 0.0, 1.0]), boresight)).as_matrix()
 
 
 def shortest_arc(start: np.ndarray, end: np.ndarray) -> np.ndarray:

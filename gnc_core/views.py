@@ -1,11 +1,13 @@
 """The geometry of looking at POIs, and the Protocol of a metric that judges it."""
 
 from dataclasses import dataclass, fields
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from gnc_core.rotations import unit
+
+_Views = TypeVar("_Views", bound="Views")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +33,8 @@ class Views:
     def __len__(self) -> int:
         return len(self.poi_id)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Views":
-        return Views(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self: _Views, rows: np.ndarray | slice) -> _Views:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @property
     def cos_view(self) -> np.ndarray:
@@ -50,6 +52,14 @@ class Views:
         return np.einsum("ij,ij->i", self.normal, unit(self.to_camera + self.to_sun))
 
 
+@dataclass(frozen=True, eq=False)
+class FrameViews(Views):
+    """The views in one frame, which also say how the camera was turned."""
+
+    R_target_cam: np.ndarray
+    """The same matrix in each row, shape (N, 3, 3)."""
+
+
 class Metric(Protocol):
     """Gives nu, the probability that a frame inspects a POI.
 
@@ -62,5 +72,5 @@ class Metric(Protocol):
     def forecast(self, views: Views) -> np.ndarray:
         """Return the nu expected of each view, before any frame is taken."""
 
-    def score(self, views: Views, image: np.ndarray, uv_px: np.ndarray) -> np.ndarray:
+    def score(self, views: FrameViews, image: np.ndarray, uv_px: np.ndarray) -> np.ndarray:
         """Return nu for each view in one frame, where its POI is at uv_px."""

@@ -8,7 +8,7 @@ from numba import njit
 from gnc_core.camera import Camera
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import State
-from gnc_core.views import Views
+from gnc_core.views import FrameViews, Views
 from inspection_scene.directions import CELLS, cell_of
 from inspection_scene.limits import LimitSettings
 from inspection_scene.model import Pois, TargetModel
@@ -116,19 +116,25 @@ class Scene:
         """Return the pixel (u, v) of every POI, or NaN for one behind the camera."""
         return self.camera.pinhole.project((self.pois.r_target_m - r_cam_target_m) @ R_target_cam)
 
-    def in_frame(self, state: State, ephemeris: Ephemeris) -> tuple[Views, np.ndarray]:
+    def in_frame(self, state: State, ephemeris: Ephemeris) -> tuple[FrameViews, np.ndarray]:
         """Return the exact views of the POIs in the frame taken in a state, and their pixels."""
-        r_cam_target_m, R_target_cam = self.camera.pose_in_target(state)
-        uv_px = self.project(r_cam_target_m, R_target_cam)
         t_s = np.array([state.t_s])
-        views = self.views(
-            r_cam_target_m[None],
-            ephemeris.sun_target(t_s),
-            ephemeris.sun_fraction(t_s),
-            np.flatnonzero(self.camera.pinhole.contains(uv_px)),
-            exact=True,
-        )
-        return views, uv_px[views.poi_id]
+        light = ephemeris.sun_target(t_s), ephemeris.sun_fraction(t_s)
+        return self.seen_from(*self.camera.pose_in_target(state), *light)
+
+    def seen_from(
+        self,
+        r_cam_target_m: np.ndarray,
+        R_target_cam: np.ndarray,
+        sun_target: np.ndarray,
+        sun_fraction: np.ndarray,
+    ) -> tuple[FrameViews, np.ndarray]:
+        """As `in_frame`, for a pose of the camera. The Sun has one row."""
+        uv_px = self.project(r_cam_target_m, R_target_cam)
+        inside = np.flatnonzero(self.camera.pinhole.contains(uv_px))
+        views = self.views(r_cam_target_m[None], sun_target, sun_fraction, inside, exact=True)
+        turns = np.broadcast_to(R_target_cam, (len(views), 3, 3))
+        return FrameViews(**vars(views), R_target_cam=turns), uv_px[views.poi_id]
 
     def viewpoints(self, poi_id: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each table direction that a POI can be inspected from, and the least range.

@@ -28,6 +28,23 @@ _NORMAL = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
 """Quantiles of the normal distribution. Picking from them is quicker than drawing afresh."""
 
 
+def code_step(linear: np.ndarray) -> np.ndarray:
+    """Return the linear width of one 8-bit step at each level."""
+    return np.maximum(1 / 12.92, 2.4 / 1.055 * linear ** (1.4 / 2.4)) / 255
+
+
+def blur_taps(blur_px: float) -> np.ndarray:
+    """Return the optics' blur along one axis, as weights that sum to one."""
+    reach_px = int(3.5 * blur_px + 0.5)
+    taps = np.exp(-0.5 * (np.arange(-reach_px, reach_px + 1) / max(blur_px, 0.1)) ** 2)
+    return taps / taps.sum()
+
+
+def srgb_from_linear(linear: np.ndarray) -> np.ndarray:
+    """Return uint8 sRGB values for linear ones, which are clipped to the range from 0 to 1."""
+    return _SRGB[np.rint(_LEVELS * linear.clip(0, 1)).astype(int)]
+
+
 def develop(radiance: np.ndarray, camera: CameraSettings, rng: np.random.Generator) -> np.ndarray:
     """Return the uint8 sRGB frame for linear radiance of shape (H, W, 3).
 
@@ -35,12 +52,12 @@ def develop(radiance: np.ndarray, camera: CameraSettings, rng: np.random.Generat
 
     Shot noise is Gaussian with the Poisson variance. The frame clips at the full well.
     """
-    reach_px = int(3.5 * camera.blur_px + 0.5)
-    taps = np.exp(-0.5 * (np.arange(-reach_px, reach_px + 1) / max(camera.blur_px, 0.1)) ** 2)
+    taps = blur_taps(camera.blur_px)
+    reach_px = len(taps) // 2
     padded = np.pad(radiance, ((reach_px, reach_px), (reach_px, reach_px), (0, 0)), mode="edge")
     frame = _expose(
         np.ascontiguousarray(padded, np.float32).reshape(len(padded), -1),
-        (taps / taps.sum()).astype(np.float32),
+        taps.astype(np.float32),
         2.0**camera.exposure_ev,
         1 / camera.full_well_e,
         (camera.read_noise_e / camera.full_well_e) ** 2,

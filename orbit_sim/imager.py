@@ -1,14 +1,18 @@
 """The true camera."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from gnc_core.camera import Camera, CameraSettings
 from gnc_core.chance import generator
 from gnc_core.ephemeris import Ephemeris
+from gnc_core.lighting import Lighting
 from gnc_core.messages import Frame, State
+from gnc_core.rotations import cross, unit
 from inspection_scene.model import TargetModel
 from inspection_scene.render_settings import RenderSettings
 from inspection_scene.sensor import develop
@@ -27,10 +31,15 @@ class Imager:
         render: RenderSettings,
         ephemeris: Ephemeris,
         seed: int,
+        pointing_error_px: float = 0.0,
+        sun_error_deg: float = 0.0,
     ) -> None:
-        self._model, self._settings, self._render = model, settings, render
+        self._model, self.settings, self._render = model, settings, render
         self._ephemeris, self._seed = ephemeris, seed
         self.camera = Camera.from_settings(settings)
+        self._pointing_error_rad = pointing_error_px / self.camera.pinhole.focal_px
+        self._sun_error_rad = np.radians(sun_error_deg)
+        self._latest: tuple[State, np.ndarray] | None = None
 
     @cached_property
     def renderer(self) -> "Renderer":
@@ -42,16 +51,33 @@ class Imager:
     @property
     def variant(self) -> str | None:
         """The Mitsuba variant that frames come from."""
-        return self.renderer.variant if self._settings.enabled else None
+        return self.renderer.variant if self.settings.enabled else None
 
     def frame(self, state: State) -> Frame:
         """Return what the camera sees in a state."""
-        if not self._settings.enabled:
+        if not self.settings.enabled:
             return Frame(state.t_s, np.zeros((0, 0, 3), np.uint8))
         rng = generator(self._seed, "frame", state.t_s)
-        radiance = self.renderer.radiance(
-            *self.camera.pose_in_target(state),
-            self._ephemeris.lighting(state.t_s),
-            int(rng.integers(2**31)),
-        )
-        return Frame(state.t_s, develop(radiance, self._settings, rng))
+        rng.integers(2**31)  # The path tracer's draw.
+        return Frame(state.t_s, develop(self.radiance(state), self.settings, rng))
+
+    def radiance(self, state: State) -> np.ndarray:
+        """Return the light of the frame in a state. The latest is kept, as the judge asks again."""
+        if self._latest is None or self._latest[0] is not state:
+            seed = int(generator(self._seed, "frame", state.t_s).integers(2**31))
+            pose, light = self.pose(state), self._lighting(state.t_s)
+            self._latest = state, self.renderer.radiance(*pose, light, seed)
+        return self._latest[1]
+
+    def pose(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+        """Return `Camera.pose_in_target`, with this frame's pointing error."""
+        r_m, R_target_cam = self.camera.pose_in_target(state)
+        angle = generator(self._seed, "pointing", state.t_s).uniform(0, 2 * np.pi)
+        tilt_rad = self._pointing_error_rad * np.array([np.cos(angle), np.sin(angle), 0])
+        return r_m, R_target_cam @ Rotation.from_rotvec(tilt_rad).as_matrix()
+
+    def _lighting(self, t_s: float) -> Lighting:
+        lighting = self._ephemeris.lighting(t_s)
+        axis = unit(cross(lighting.sun_target, generator(self._seed, "sun").normal(size=3)))
+        tilt = Rotation.from_rotvec(self._sun_error_rad * axis).as_matrix()
+        return replace(lighting, sun_target=tilt @ lighting.sun_target)

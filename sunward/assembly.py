@@ -1,5 +1,6 @@
 """Builds a mission's components. The in-process loop and the ROS nodes both get theirs here."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +21,8 @@ from gnc_planning.context import PlanningContext
 from gnc_planning.discrete import DiscretePlanner
 from gnc_planning.monitor import Monitor
 from gnc_planning.trajectory import TrajectoryPlanner
+from inspection_metric.detector import Detector
+from inspection_metric.examiner import Examiner
 from inspection_metric.inspector import Inspector
 from inspection_scene.lightable import Lightable, find_lightable
 from inspection_scene.model import TargetModel
@@ -27,11 +30,12 @@ from inspection_scene.pois import make_pois
 from inspection_scene.rays import RayCaster
 from inspection_scene.scene import Scene
 from inspection_scene.target import load_target
+from orbit_sim.damage import Damage, plant_damage
 from orbit_sim.imager import Imager
 from orbit_sim.judge import Judge
 from orbit_sim.simulator import Simulator
 from orbit_sim.start import start_attitude
-from orbit_sim.true_target import true_target
+from orbit_sim.true_target import true_target, weathered
 from orbit_sim.vehicle import Vehicle
 from sunward.mission import Mission
 from sunward.trained import vae_weights
@@ -154,7 +158,16 @@ class Assembly:
         """The true camera."""
         m = self.mission
         camera = m.truth.camera(m.camera)
-        return Imager(self.true_scene.model, camera, m.render, self.ephemeris, m.seed)
+        model = weathered(self.true_scene.model, m.truth, m.seed)
+        shells = [damage.shell for damage in self.damage if len(damage.shell.faces)]
+        model = replace(model, parts=(*model.parts, *shells))
+        errors = m.truth.pointing_error_px, m.truth.sun_error_deg
+        return Imager(model, camera, m.render, self.ephemeris, m.seed, *errors)
+
+    @cached_property
+    def damage(self) -> list[Damage]:
+        """What is wrong with the true target."""
+        return plant_damage(self.mission.damage, self.true_scene, self.mission.seed)
 
     @cached_property
     def judge(self) -> Judge:
@@ -203,7 +216,11 @@ class Assembly:
 
     def inspector(self) -> Inspector:
         """Return the inspection component."""
-        return Inspector(self.scene, self.ephemeris, self.metric(self.mission.metric))
+        m, detector = self.mission, None
+        if m.detection.enabled:
+            examiner = Examiner(self.scene, self.ephemeris, m.detection, m.camera, m.render)
+            detector = Detector(examiner, m.seed)
+        return Inspector(self.scene, self.ephemeris, self.metric(m.metric), detector)
 
     def discrete_planner(self) -> DiscretePlanner:
         """Return the discrete planner component."""

@@ -16,6 +16,7 @@ from gnc_core.target_motion import TargetMotionSettings
 from gnc_core.views import Views
 from inspection_metric.patches import PATCH_PX, PatchSet, cut_patches
 from inspection_scene.pois import PoiSettings, make_pois
+from inspection_scene.render import Renderer
 from inspection_scene.scene import Scene
 from inspection_scene.sensor import develop
 from sunward.assembly import Assembly
@@ -70,6 +71,7 @@ def shots(assembly: Assembly, seed: int) -> Iterator[Shot]:
             model, caster, PoiSettings(count=_POIS), _FIRST_POI_SEED + 2 * seed + split
         )
         scenes.append(Scene(model, caster, pois, mission.limits, assembly.camera))
+    renderer = Renderer(model, assembly.camera.pinhole, mission.render)  # Not the true target.
     motions: dict[float, RelativeMotion] = {}
     for orbit in range(mission.training.orbits):
         rng, validation = generator(seed, f"training orbit {orbit}"), orbit % 5 == 4
@@ -95,7 +97,7 @@ def shots(assembly: Assembly, seed: int) -> Iterator[Shot]:
             views = views[scene.camera.pinhole.contains(uv_px[views.poi_id])]
             views = views[_choose(scene, views, mission.training.patches, rng)]
             noise = int(rng.integers(2**31))
-            radiance = assembly.imager.renderer.radiance(r_m, R_target_cam, light, noise)
+            radiance = renderer.radiance(r_m, R_target_cam, light, noise)
             yield Shot(validation, scene, r_m, R_target_cam, radiance, views, uv_px[views.poi_id])
 
 

@@ -14,12 +14,14 @@ from gnc_core.settings import Settings
 from gnc_core.target_motion import TargetMotionSettings
 from gnc_planning.safety import SafetySettings
 from gnc_planning.settings import PlanningSettings
-from inspection_metric.settings import MetricSettings, TrainingSettings
+from inspection_metric.settings import DetectionSettings, MetricSettings, TrainingSettings
 from inspection_scene.limits import LimitSettings
 from inspection_scene.pois import PoiSettings
 from inspection_scene.render_settings import RenderSettings
 from inspection_scene.target import TargetSettings
+from orbit_sim.damage_settings import DamageSettings
 from orbit_sim.start import StartSettings
+from orbit_sim.true_target import TruthSettings
 
 
 class RecordSettings(Settings):
@@ -29,6 +31,9 @@ class RecordSettings(Settings):
     """Write a rosbag2."""
     report: bool = True
     """Write report.html."""
+    can_be_legible: bool = False
+    """Search a grid of views for the POIs that can be legible. It renders each POI at least once,
+    and up to 100 times."""
 
 
 class Mission(Settings):
@@ -56,7 +61,10 @@ class Mission(Settings):
     start: StartSettings = StartSettings()
     camera: CameraSettings = CameraSettings()
     render: RenderSettings = RenderSettings()
+    truth: TruthSettings = TruthSettings()
+    damage: DamageSettings = DamageSettings()
     metrics: MetricSettings = MetricSettings()
+    detection: DetectionSettings = DetectionSettings()
     training: TrainingSettings = TrainingSettings()
     planning: PlanningSettings = PlanningSettings()
     safety: SafetySettings = SafetySettings()

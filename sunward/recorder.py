@@ -14,13 +14,14 @@ from gnc_core.camera import brightness
 from gnc_core.chance import admitted
 from gnc_core.messages import ENDINGS, Observations, Step, Truth
 from sunward.assembly import Assembly
+from sunward.damage_log import DamageLog
 from sunward.margins import FlownMargins
 from sunward.run_folder import FORMAT, csv_text, write_whole
 from sunward.track import COLUMNS, Track
 
 _SAVE_EVERY_S = 1.0
 _MAX_EVENTS = 100
-_SIGHTING = ("t_s", "frame", "u_px", "v_px", "brightness", "score")
+_SIGHTING = ("t_s", "frame", "u_px", "v_px", "brightness", "score", "legible")
 
 
 class Recorder:
@@ -30,10 +31,13 @@ class Recorder:
         self._assembly, self._folder, self._provenance = assembly, folder, provenance
         self._track = Track(assembly.ephemeris, assembly.mission.chaser.mass_kg)
         self._margins = FlownMargins(assembly.monitor, assembly.ephemeris)
+        self._damage = DamageLog(assembly, folder)
         self._events: list[dict[str, object]] = []
         count = len(assembly.scene.pois)
         self.inspected_s = np.full(count, np.inf)
         """When each POI was inspected."""
+        searched = assembly.mission.record.can_be_legible
+        self._can_be_legible = assembly.can_be_legible if searched else None
         self._pictured = np.zeros(count, bool)
         self._sightings: dict[int, dict[str, object]] = {}
         self._t_s, self._frames, self._saved_at, self._pois_stale = 0.0, 0, 0.0, True
@@ -68,16 +72,17 @@ class Recorder:
         assert truth.frame is not None
         assembly, image, t_s = self._assembly, truth.frame.image, truth.frame.t_s
         self._frames += 1
-        views = assembly.scene.in_frame(truth.state, assembly.ephemeris)[0]
+        views = assembly.true_scene.in_frame(truth.state, assembly.ephemeris)[0]
         self._pictured[views.poi_id[views.unshadowed & (views.sun_fraction > 0)]] = True
         new = admitted(assembly.mission.seed, observations)
         new &= np.isinf(self.inspected_s[observations.poi_id])
-        if not new.any():
-            return
         name = f"frames/{self._frames:05d}.png" if image.size else None
+        searched = name and self._damage.observe(observations, image, name)
+        if not (new.any() or searched):
+            return
         if name:
             Image.fromarray(image).save(self._folder / name, compress_level=1)
-        pixels = assembly.scene.project(*assembly.camera.pose_in_target(truth.state))
+        pixels = assembly.true_scene.project(*assembly.imager.pose(truth.state))
         inside = assembly.camera.pinhole.contains(pixels)
         for i, nu in zip(observations.poi_id[new].tolist(), observations.nu[new], strict=True):
             self.inspected_s[i] = t_s
@@ -86,11 +91,15 @@ class Recorder:
                 sighting["u_px"], sighting["v_px"] = pixels[i].round(2)
                 if name:
                     sighting["brightness"] = brightness(image, pixels[[i]])[0].round(4)
+        if name and new.any():
+            ids = observations.poi_id[new]
+            for i, legible in zip(ids, assembly.judge.legible(truth.state, ids), strict=True):
+                self._sightings[i]["legible"] = int(legible)
         self._pois_stale = True
 
     def _row(self, i: int, ending: str) -> dict[str, object]:
         scene, sighting = self._assembly.scene, self._sightings.get(i, {})
-        pois, lightable = scene.pois, self._assembly.lightable
+        pois, lightable, can = scene.pois, self._assembly.lightable, self._can_be_legible
         return {
             "id": i,
             "name": pois.names[i],
@@ -98,9 +107,11 @@ class Recorder:
             "part": scene.model.parts[pois.part_id[i]].path,
             **dict(zip(("x_m", "y_m", "z_m"), pois.r_target_m[i].round(5).tolist(), strict=True)),
             "lightable": int(lightable.mask[i]),
+            "can_be_legible": None if can is None else int(can[i]),
             "inspected": int(bool(sighting)),
             **{column: sighting.get(column) for column in _SIGHTING},
             "reason": None if sighting else self._reason(i, ending),
+            **self._damage.columns(i, bool(sighting)),
         }
 
     def _reason(self, i: int, ending: str) -> str:
@@ -112,6 +123,15 @@ class Recorder:
         if self._pictured[i]:
             return "pictures not good enough"
         return "out of fuel" if ending == "out_of_fuel" else "out of time"
+
+    def _legibility(self, inspected: np.ndarray) -> dict[str, int | None]:
+        legible = sum(s.get("legible") == 1 for s in self._sightings.values())
+        can = self._can_be_legible
+        return {
+            "legible": legible if self._assembly.mission.camera.enabled else None,
+            "can_be_legible": None if can is None else int(can.sum()),
+            "inspected_can_be_legible": None if can is None else int((can & inspected).sum()),
+        }
 
     def _summary(self, ending: str) -> dict[str, Any]:
         assembly, track = self._assembly, self._track
@@ -129,6 +149,8 @@ class Recorder:
             "lightable": int(lightable.mask.sum()),
             "inspected": int(inspected.sum()),
             "inspected_lightable": int((inspected & lightable.mask).sum()),
+            **self._legibility(inspected),
+            **self._damage.summary(inspected),
             "t95_s": lightable.t95_s(self.inspected_s),
             "t95_bound_s": lightable.t95_s(lightable.first_lit_s),
             "delta_v_mps": round(track.delta_v_mps, 9),

@@ -1,9 +1,11 @@
 """From a mission to a run folder."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from gnc_core.messages import Step
 from sunward.assembly import Assembly
 from sunward.bag import FlightLog
 from sunward.console import print_target, progress_bar
@@ -21,6 +23,7 @@ def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Assembly
     assembly = Assembly(mission).resolve()
     if verbose:
         print_target(assembly)
+    assembly.damage  # noqa: B018  Building it checks the `truth` and `damage` sections.
     ensure_trained(assembly, verbose)
     assembly.metric(mission.metric)
     assembly.metric(mission.forecast or mission.metric)
@@ -29,7 +32,13 @@ def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Assembly
 
 def run(mission: Mission, out: str | Path | None = None, verbose: bool = False) -> Run:
     """Fly a mission in this process, into a new folder: `out`, or one under ./runs."""
-    assembly, folder = prepare(mission, None if out is None else Path(out), verbose)
+    return record(*prepare(mission, None if out is None else Path(out), verbose), verbose)
+
+
+def record(
+    assembly: Assembly, folder: Path, verbose: bool, watch: Callable[[Step], None] | None = None
+) -> Run:
+    """Fly a prepared mission into its folder. `watch` sees each step."""
     facts = provenance(assembly)
     recorder, ending = Recorder(assembly, folder, facts), ""
     try:
@@ -38,6 +47,8 @@ def run(mission: Mission, out: str | Path | None = None, verbose: bool = False) 
             for step in fly(assembly):
                 recorder.step(step)
                 log.step(step, recorder.inspected_s)
+                if watch:
+                    watch(step)
                 if step.observations is not None:
                     done = f"Flying: {np.isfinite(recorder.inspected_s).sum()} POIs inspected"
                     bar.update(task, completed=step.plan.t_s, description=done)

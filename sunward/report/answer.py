@@ -88,6 +88,7 @@ def figures(run: Run) -> list[Figure]:
             f"lightable POIs; {s['inspected']} of {s['pois']} in all",
             alarm=not s["inspected"],
         ),
+        *_legibility(s),
         Figure("Missed", str(s["pois"] - s["inspected"]), f"of which {left} lightable"),
         Figure(
             "Time to 95%",
@@ -99,6 +100,16 @@ def figures(run: Run) -> list[Figure]:
         if s["min_range_m"] is None
         else Figure("Keep-out margin", f"{_margin_m(s):.3g} m", keep_out, _margin_m(s) < 0),
     ]
+
+
+def _legibility(s: dict[str, Any]) -> list[Figure]:
+    if s.get("legible") is None:
+        return []
+    detail = "admitted POIs pass the judge"
+    if s["can_be_legible"] is not None:
+        detail += f"; {s['can_be_legible']} of {s['pois']} can"
+    alarm = s["legible"] < 0.95 * s["inspected"]
+    return [Figure("Legible", f"{s['legible']} of {s['inspected']}", detail, alarm)]
 
 
 def flattened(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -42,6 +42,7 @@ function showDetail(poi) {
     Time: poi.inspected ? timeText(poi.t_s) : null,
     Score: poi.score,
     Brightness: poi.brightness,
+    Legible: ["no", "yes"][poi.legible] ?? null,
     Frame: poi.frame,
   };
   const rows = Object.entries(facts).filter(([, value]) => value !== null);
