@@ -21,6 +21,7 @@ setup(
         ("lib/sunward", glob("scripts/nodes/*")),
     ],
     install_requires=[
+        "dask[distributed]>=2025.1",
         "DracoPy>=2",
         "embreex>=2.17",
         "jinja2>=3.1",
@@ -32,6 +33,7 @@ setup(
         "pillow>=10",
         "platformdirs>=4",
         "plotly>=6",
+        "pyarrow>=15",
         "pydantic>=2.7",
         "pyerfa>=2",
         "rich>=13",

@@ -109,6 +109,28 @@ def train(
 
 
 @app.command()
+def campaign(
+    study: Annotated[str, typer.Argument(metavar="STUDY", help="A YAML file, or a shipped name.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="New, or one to resume. Default: campaigns/STUDY."),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=256, help="Local processes. Default: one a core."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Fly on this Dask scheduler's workers.")
+    ] = None,
+) -> None:
+    """Fly every run of a study, and write one table and a report."""
+    from sunward.campaign.campaign import run_campaign
+
+    rows = run_campaign(study, out, workers, scheduler, verbose=True)
+    raise typer.Exit(any(row["status"] != "flown" for row in rows))
+
+
+@app.command()
 def report(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")],
     out: Annotated[

@@ -83,6 +83,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return tree or {}
 
 
+def anchored(path: object, folder: Path) -> Path:
+    """Return a path as written in a file in that folder, with either kind of slash."""
+    return folder / Path(str(path).replace("\\", "/")).expanduser()
+
+
 def _parse(source: str | Path, subject: str) -> Any:
     try:
         return YAML(typ="safe", pure=True).load(source)
@@ -95,12 +100,12 @@ def _parse(source: str | Path, subject: str) -> Any:
 
 
 def _anchor_paths(tree: dict[str, Any], folder: Path) -> None:
-    """Make every path setting absolute, taking either kind of slash as a separator."""
+    """Make every path setting absolute."""
     for section, field in Mission.model_fields.items():
         branch = tree.get(section)
         for name, setting in getattr(field.annotation, "model_fields", {}).items():
             if setting.annotation == Path | None and isinstance(branch, dict) and branch.get(name):
-                branch[name] = folder / Path(str(branch[name]).replace("\\", "/")).expanduser()
+                branch[name] = anchored(branch[name], folder)
 
 
 def _represent_list(representer: Any, items: list[object]) -> Any:

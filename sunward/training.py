@@ -28,10 +28,10 @@ def train(mission: Mission, out: Path | None = None, verbose: bool = False) -> P
     return path
 
 
-def ensure_trained(assembly: Assembly, verbose: bool) -> None:
-    """Train into the cache if a resolved mission needs weights that are not there yet."""
+def ensure_trained(assembly: Assembly, verbose: bool, others: tuple[str, ...] = ()) -> None:
+    """Train into the cache if a resolved mission, or one of the other metrics, needs weights."""
     mission = assembly.mission
-    if "vae" not in (mission.metric, mission.forecast):
+    if "vae" not in (mission.metric, mission.forecast, *others):
         return
     path = cached_weights(mission, assembly.model)
     if path == vae_weights(mission, assembly.model) and not path.exists():

@@ -1,0 +1,1 @@
+"""Campaigns: many runs from one study file, flown on Dask."""

@@ -1,0 +1,66 @@
+"""From a study to a folder with its table and report."""
+
+from pathlib import Path
+
+from gnc_core.errors import InputError
+from sunward.campaign.cluster import connect, fly_jobs
+from sunward.campaign.jobs import Job, make_jobs
+from sunward.campaign.parcel import Parcel
+from sunward.campaign.report import write_report
+from sunward.campaign.store import Store, check_folder
+from sunward.campaign.study import load_study
+from sunward.campaign.table import Row, make_rows, write_table
+from sunward.console import OUT, progress_bar
+
+
+def run_campaign(
+    source: str | Path,
+    out: Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    verbose: bool = False,
+) -> list[Row]:
+    """Fly what is left of a study, into `out` or ./campaigns/NAME, and return the table's rows."""
+    if workers and scheduler:
+        raise InputError("--workers starts local workers, and --scheduler has its own. Give one.")
+    study, trials = load_study(source)
+    name = Path(source).stem
+    folder = out or Path("campaigns", name)
+    check_folder(folder)
+    jobs, parcels = make_jobs(study, trials, verbose)
+    store = Store(folder, jobs)
+    left = [job for job in {job.key: job for job in jobs}.values() if not store.finished(job)]
+    if verbose:
+        OUT.print(f"Study      {name}: {len(jobs)} runs, {len(left)} to fly")
+    if left:
+        _fly(left, parcels, store, workers, scheduler, verbose)
+    results = [store.load(job) for job in jobs]
+    rows = make_rows(trials, jobs, results)
+    write_table(rows, folder)
+    page = write_report(name, study, trials, rows, folder)
+    if verbose:
+        failed = sum(row["status"] != "flown" for row in rows)
+        OUT.print(f"Flown      {len(rows) - failed} of {len(rows)} runs; {failed} failed")
+        OUT.print(f"Table      {page.with_name('results.csv')}\nReport     {page}")
+    return rows
+
+
+def _fly(
+    jobs: list[Job],
+    parcels: dict[str, Parcel],
+    store: Store,
+    workers: int | None,
+    scheduler: str | None,
+    verbose: bool,
+) -> None:
+    with connect(scheduler, workers, len(jobs)) as client, progress_bar(verbose) as bar:
+        if verbose:
+            OUT.print(f"Workers    {len(client.nthreads()) or 'none yet: waiting for one'}")
+        task, failed = bar.add_task("Flying", total=len(jobs)), 0
+        for done, (job, result) in enumerate(fly_jobs(client, jobs, parcels), 1):
+            store.save(job, result)
+            failed += result["figures"]["status"] != "flown"
+            progress = f"Flying     {done} of {len(jobs)} done, {failed} failed"
+            bar.update(task, completed=done, description=progress)
+            if verbose and not OUT.is_terminal:
+                OUT.print(progress)

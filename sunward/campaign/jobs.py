@@ -1,0 +1,135 @@
+"""Checking every run of a study, and turning each into a job that any worker can fly."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import asdict, dataclass
+from functools import cached_property, reduce
+from importlib.metadata import version
+from operator import attrgetter, getitem
+from pathlib import Path
+from typing import Any
+
+from gnc_core.errors import InputError
+from gnc_core.plugins import load_plugin
+from inspection_metric.vae import SHIPPED_WEIGHTS
+from inspection_scene.prepare import prepare
+from inspection_scene.target import TargetSettings
+from sunward.assembly import Assembly
+from sunward.campaign.parcel import Parcel
+from sunward.campaign.study import PATH_KEYS, Study, Trial
+from sunward.console import progress_bar
+from sunward.mission import Mission
+from sunward.trained import vae_weights
+from sunward.training import ensure_trained
+
+_SCENE = {
+    "target",
+    "pois",
+    "limits",
+    "camera",
+    "metrics",
+    "metric",
+    "forecast",
+    "training",
+    "truth",
+}
+"""The sections that decide whether the POIs and the metrics can be built."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """All that decides a run's result."""
+
+    settings: dict[str, Any]
+    """The mission, without its paths."""
+    files: dict[str, str]
+    """The digest of the parcel for each path setting."""
+    score: tuple[str, ...]
+    details: bool
+    """Whether to bring back each POI and a few frames."""
+    identity: dict[str, str | None]
+    """What a worker must find the same as we do."""
+    duration_s: float
+
+    @cached_property
+    def key(self) -> str:
+        """Names the result in a campaign's folder."""
+        facts = asdict(self) | {"duration_s": None}  # It follows from the rest.
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:20]
+
+
+def identity(assembly: Assembly, score: tuple[str, ...]) -> dict[str, str | None]:
+    """Return the version of Sunward, and the hashes of the model and of the weights in use."""
+    mission = assembly.mission
+    found = {"Sunward version": version("sunward"), "model": assembly.model.sha256}
+    for name in (mission.metric, mission.forecast or mission.metric, *score):
+        found[f"'{name}' weights"] = getattr(assembly.metric(name), "weights_sha256", None)
+    return dict(found)
+
+
+def make_jobs(
+    study: Study, trials: list[Trial], verbose: bool
+) -> tuple[list[Job], dict[str, Parcel]]:
+    """Return the jobs, and their parcels by digest. Refuse the study if any run would be refused.
+
+    Weights that are missing are trained here, once, and travel with the other files.
+    """
+    with progress_bar(verbose) as bar:  # Nothing trains until every run's settings have passed.
+        checked = [_check(trial, study) for trial in bar.track(trials, description="Checking")]
+    jobs, parcels = [], dict[Path, Parcel]()
+    scenes: dict[str, tuple[dict[str, str | None], dict[str, str]]] = {}
+    for trial, (mission, duration_s) in zip(trials, checked, strict=True):
+        paths = {key: path for key in PATH_KEYS if (path := attrgetter(key)(mission))}
+        scene = mission.model_dump_json(include=_SCENE) + repr(paths)
+        if scene not in scenes:
+            with _naming(trial):
+                assembly = Assembly(mission).resolve()
+                assembly.true_scene  # noqa: B018  Building it checks the `truth` section.
+                ensure_trained(assembly, verbose, study.score)
+                found = identity(assembly, study.score)
+                weights = vae_weights(assembly.mission, assembly.model)
+                if "'vae' weights" in found and weights != SHIPPED_WEIGHTS:
+                    paths["metrics.weights"] = weights
+                for path in set(paths.values()) - set(parcels):
+                    parcels[path] = Parcel.of(path, _side_files(path, mission.target))
+            scenes[scene] = found, {key: parcels[path].digest for key, path in paths.items()}
+        found, files = scenes[scene]
+        settings = with_paths(mission.model_dump(mode="json"), dict.fromkeys(files))
+        jobs.append(Job(settings, files, study.score, study.paper_figures, found, duration_s))
+    return jobs, {parcel.digest: parcel for parcel in parcels.values()}
+
+
+def with_paths(settings: dict[str, Any], paths: Mapping[str, Path | None]) -> dict[str, Any]:
+    """Return a copy of a mission's settings with these dotted keys replaced."""
+    settings = deepcopy(settings)
+    for key, path in paths.items():
+        *sections, name = key.split(".")
+        reduce(getitem, sections, settings)[name] = path
+    return settings
+
+
+def _check(trial: Trial, study: Study) -> tuple[Mission, float]:
+    """Return a run's mission, and the longest that it may last."""
+    with _naming(trial):
+        mission = trial.mission()
+        for name in study.score:
+            if load_plugin("metric", name).needs_image and not mission.camera.enabled:
+                raise InputError(f"'score' has '{name}', which needs 'camera.enabled'.")
+        if study.paper_figures and not (mission.camera.enabled and study.score):
+            raise InputError("'paper_figures' needs 'camera.enabled', and metrics in 'score'.")
+        return mission, Assembly(mission).resolve().ephemeris.duration_s
+
+
+@contextmanager
+def _naming(trial: Trial) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In the case '{trial.case}', seed {trial.seed}: {error}") from None
+
+
+def _side_files(path: Path, target: TargetSettings) -> set[Path]:
+    return prepare(path, target)[1] if path == target.file else set()

@@ -1,0 +1,50 @@
+"""A user's files, packed so that a worker with no shared disk can use them."""
+
+import hashlib
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from gnc_core.cache import cache_folder
+from gnc_core.errors import InputError
+
+MAX_BYTES = 10**9
+
+
+@dataclass(frozen=True, eq=False)
+class Parcel:
+    """A file and its side files, by their paths under the folder that holds them all."""
+
+    digest: str
+    main: str
+    files: dict[str, bytes]
+
+    @classmethod
+    def of(cls, main: Path, side_files: set[Path]) -> "Parcel":
+        """Read the files. Side files that do not exist are left out."""
+        main = Path(os.path.abspath(main))
+        paths = sorted({main} | {Path(os.path.abspath(p)) for p in side_files if p.is_file()})
+        if not main.is_file():
+            raise InputError(f"There is no file {main}. Correct its path.")
+        if sum(path.stat().st_size for path in paths) > MAX_BYTES:
+            raise InputError(
+                f"{main} and its side files are over 1 GB, the most that is sent to workers. "
+                "Decimate the model or shrink its textures."
+            )
+        root = os.path.commonpath([path.parent for path in paths])
+        files = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+        name = main.relative_to(root).as_posix()
+        hashes = [(key, hashlib.sha256(content).hexdigest()) for key, content in files.items()]
+        return cls(hashlib.sha256(repr((name, hashes)).encode()).hexdigest()[:32], name, files)
+
+    def unpack(self) -> Path:
+        """Return the main file's place in this machine's cache, writing what is not yet there."""
+        folder = cache_folder("parcels") / self.digest
+        for name, content in self.files.items():
+            if not (path := folder / name).is_file():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                    Path(scratch, "draft").write_bytes(content)
+                    Path(scratch, "draft").replace(path)
+        return folder / self.main

@@ -1,0 +1,45 @@
+"""J_j(pi_i): the POIs that a flight's frames inspect under metrics that did not steer it."""
+
+import numpy as np
+
+from gnc_core.chance import admitted
+from gnc_core.messages import Step
+from inspection_metric.inspector import Inspector
+from sunward.assembly import Assembly
+
+JUDGE = "judge"
+
+
+class Scorer:
+    """Applies Eq. 4 to every frame under each metric, with the same draws as the flight's own.
+
+    If there are metrics and pictures, the judge scores too: a POI counts once it is legible.
+    """
+
+    def __init__(self, assembly: Assembly, metrics: tuple[str, ...]) -> None:
+        self._assembly, scene = assembly, assembly.scene
+        self._inspectors = {
+            name: Inspector(scene, assembly.ephemeris, assembly.metric(name)) for name in metrics
+        }
+        names = (*metrics, JUDGE) if metrics and assembly.mission.camera.enabled else metrics
+        self._first_s = {name: np.full(len(scene.pois), np.inf) for name in names}
+
+    def step(self, step: Step) -> None:
+        """Take in one step."""
+        if (frame := step.truth.frame) is None:
+            return
+        mission = self._assembly.mission
+        for name, inspector in self._inspectors.items():
+            own = step.observations if name == mission.metric else None
+            observations = own or inspector.step(step.estimate, frame)
+            passed = observations.poi_id[admitted(mission.seed, observations)]
+            np.minimum.at(self._first_s[name], passed, frame.t_s)
+        if JUDGE in self._first_s:
+            assembly, state, first_s = self._assembly, step.truth.state, self._first_s[JUDGE]
+            in_view = assembly.true_scene.in_frame(state, assembly.ephemeris)[0].poi_id
+            if len(wanted := in_view[np.isinf(first_s[in_view])]):
+                first_s[wanted[assembly.judge.legible(state, wanted)]] = frame.t_s
+
+    def times_s(self) -> dict[str, list[float]]:
+        """Return, for each metric, the times at which it gained a POI."""
+        return {name: sorted(t[np.isfinite(t)].tolist()) for name, t in self._first_s.items()}
