@@ -1,5 +1,7 @@
 """Settings of the two controllers."""
 
+import math
+
 from pydantic import Field
 
 from gnc_core.clock import Clock
@@ -24,7 +26,7 @@ class ControlSettings(Settings):
     mpc_thrust_weight: float = Field(30.0, ge=1e-3, le=1e6)
     """Cost of thrust against tracking error, with time counted in nodes. Higher is gentler."""
 
-    def clock(self, period_s: float) -> Clock:
+    def clock(self, period_s: float, longest_s: float = math.inf) -> Clock:
         """Return the grid of times for an orbit of this period."""
-        idle_s = min(self.max_step_s or period_s, period_s / MPC_NODES_PER_ORBIT)
+        idle_s = min(self.max_step_s or period_s, period_s / MPC_NODES_PER_ORBIT, longest_s)
         return Clock(self.step_s, max(1, idle_s // self.step_s) * self.step_s)

@@ -60,18 +60,24 @@ class ThrustController:
         self._chaser, self._motion = chaser, motion
         self._mpc = TrackingMpc(settings, motion, chaser.max_accel_mps2 - chaser.burn_accel_mps2)
         self._correction_mps2, self._solved_s = np.zeros(3), -np.inf
+        self._owed_hill_mps = np.zeros(3)
+        """What was asked for, but was under the minimum impulse."""
 
     def step(self, state: State, plan: Plan) -> np.ndarray:
         """Return the body force to hold until the next step."""
         path, dt_s = plan.path, plan.next_s - plan.t_s
+        if plan.drift:
+            self._solved_s, self._owed_hill_mps = -np.inf, np.zeros(3)
+            return np.zeros(3)
         if state.t_s + dt_s - self._solved_s > self._mpc.node_s / 2:
             error_hill = state.state_hill - self._motion.along(path, np.array([state.t_s]))[0]
+            error_hill[3:] += self._owed_hill_mps  # Or it would be asked for twice.
             try:
                 self._correction_mps2 = self._mpc.accel_hill_mps2(error_hill)
                 self._solved_s = state.t_s
             except SolveError:  # Fly the checked plan alone, and solve again at the next step.
                 self._correction_mps2 = np.zeros(3)
-        return _body_force_n(
+        force_n = _body_force_n(
             path.accel_at(state.t_s),
             self._correction_mps2 - self._motion.disturbance_hill_mps2(state.t_s + dt_s / 2),
             state.q_hill_chaser_xyzw,
@@ -80,6 +86,15 @@ class ThrustController:
             dt_s,
             self._chaser.mass_kg,
         )
+        return self._pulse_n(force_n, state, dt_s) if self._chaser.min_impulse_ns else force_n
+
+    def _pulse_n(self, force_n: np.ndarray, state: State, dt_s: float) -> np.ndarray:
+        """Add what is owed, and carry over what is still too little to fire."""
+        chaser, q = self._chaser, state.q_hill_chaser_xyzw
+        force_n = force_n + rotate(inverse(q), self._owed_hill_mps) * chaser.mass_kg / dt_s
+        fired_n = chaser.deliverable_n(force_n, dt_s)
+        self._owed_hill_mps = rotate(q, force_n * (fired_n == 0)) * dt_s / chaser.mass_kg
+        return fired_n
 
 
 @njit(cache=True)

@@ -6,6 +6,9 @@ from pydantic import Field, field_validator
 from gnc_core.rotations import unit
 from gnc_core.settings import Settings, Vector3
 
+THRUST_SCATTER = 0.3
+"""How much a thruster's error changes from step to step, as a share of its typical size."""
+
 
 class ChaserSettings(Settings):
     """The inspecting spacecraft."""
@@ -18,6 +21,12 @@ class ChaserSettings(Settings):
     """Inertia in body axes: a 3x3 matrix, or its three diagonal terms."""
     max_thrust_n: float = Field(2.0, gt=0, le=1e5)
     """Largest force along each body axis."""
+    thrust_error: float = Field(0.0, ge=0, le=0.1)
+    """Standard deviation of each axis's error in thrust, as a share. The seed draws it."""
+    thrust_error_deg: float = Field(0.0, ge=0, le=3)
+    """The same for its direction. Thrusters sit at `radius_m`, so this also makes torque."""
+    min_impulse_ns: float = Field(0.0, ge=0, le=1e4)
+    """The least impulse, in newton seconds, that an axis gives in a step. Less gives nothing."""
     wheel_axes: tuple[Vector3, ...] = Field(
         ((1, 1, 1), (-1, 1, 1), (-1, -1, 1), (1, -1, 1)), min_length=3, max_length=12
     )
@@ -26,6 +35,8 @@ class ChaserSettings(Settings):
     """Largest torque of one wheel."""
     max_wheel_momentum_nms: float = Field(1.0, gt=0, le=1e5)
     """Largest momentum of one wheel."""
+    dump_share: float = Field(0.1, ge=0.001, le=0.3)
+    """Thrusters unload the wheels when the stored momentum passes this share of one's largest."""
     max_torque_rate_nmps: float = Field(0.1, gt=0, le=1e5)
     """How fast a planned slew may change the torque about each body axis."""
     max_slew_degps: float = Field(2.0, ge=0.05, le=10)
@@ -59,6 +70,30 @@ class ChaserSettings(Settings):
     def allocation(self) -> np.ndarray:
         """The 3 x W matrix that turns the wheels' torques into a body torque."""
         return unit(np.array(self.wheel_axes, dtype=float)).T
+
+    @property
+    def thrust_errors(self) -> np.ndarray:
+        """The standard deviations of E, where asking for a force f gives (I + E) f."""
+        return np.where(np.eye(3), self.thrust_error, np.radians(self.thrust_error_deg))
+
+    @property
+    def dump_at_nms(self) -> float:
+        """The stored momentum at which unloading starts."""
+        return self.dump_share * self.max_wheel_momentum_nms
+
+    @property
+    def longest_step_s(self) -> float:
+        """Stored momentum makes the chaser nod, and a step must be short beside that."""
+        if not self.thrust_error_deg:
+            return np.inf
+        return 0.5 * float(np.linalg.eigvalsh(self.inertia_kgm2)[0]) / self.dump_at_nms
+
+    def deliverable_n(self, force_n: np.ndarray, dt_s: float) -> np.ndarray:
+        """Return what thrusters with no error give when asked to hold a force for dt_s."""
+        force_n = np.minimum(np.maximum(force_n, -self.max_thrust_n), self.max_thrust_n)
+        if self.min_impulse_ns:
+            force_n = np.where(np.abs(force_n) * dt_s >= self.min_impulse_ns, force_n, 0.0)
+        return force_n
 
     @property
     def max_accel_mps2(self) -> float:

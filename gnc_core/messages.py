@@ -24,11 +24,41 @@ class State:
     """Inertial body rate, as a gyro reads it."""
     q_hill_target_xyzw: np.ndarray
     omega_target_radps: np.ndarray
+    covariance: np.ndarray | None = None
+    """Of a filter's estimate, shape (4, 6, 6): the chaser's pose and twist, then the target's.
+    As in Odometry, poses are in Hill axes and twists in the body's."""
+    fix_s: float | None = None
+    """When the last fix that the filter accepted was made."""
 
     @property
     def state_hill(self) -> np.ndarray:
         """Position then velocity in Hill axes, shape (6,)."""
         return np.concatenate([self.r_hill_m, rotate(self.q_hill_chaser_xyzw, self.v_chaser_mps)])
+
+
+@dataclass(frozen=True, eq=False)
+class Fix:
+    """The target's pose as measured from the chaser."""
+
+    t_s: float
+    r_target_chaser_m: np.ndarray
+    q_chaser_target_xyzw: np.ndarray
+    covariance: np.ndarray
+    """Of position and rotation in the chaser's axes, shape (6, 6)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """What the navigation sensors deliver at one step."""
+
+    t_s: float
+    q_gyro_xyzw: np.ndarray
+    """The attitude that the gyro has integrated since the start, errors included."""
+    omega_radps: np.ndarray
+    q_eci_chaser_xyzw: np.ndarray | None
+    """From the star tracker."""
+    fix: Fix | None
+    """Made at this step or an earlier one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +144,8 @@ class Decision:
     """Why the mission is over; empty while it goes on. See `ENDINGS`."""
     note: str = ""
     """Something that went wrong at this step and what was done about it, for the run's record."""
+    drift: bool = False
+    """The estimate is not to be trusted: drop the path, and make no thrust."""
 
 
 ENDINGS = {
@@ -122,6 +154,7 @@ ENDINGS = {
     "out_of_time": "the time is up",
     "out_of_fuel": "the delta-v budget is spent",
     "no_safe_path": "no path was found that keeps the safety constraints",
+    "navigation_lost": "the estimate was not good enough to burn on, so the chaser was left adrift",
 }
 
 
@@ -141,6 +174,8 @@ class Plan:
     """Whether the camera takes a frame at next_s."""
     ending: str = ""
     note: str = ""
+    drift: bool = False
+    """Make no thrust. The path is then the coast through the estimate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +188,10 @@ class Truth:
     torque_chaser_nm: np.ndarray
     """What the wheels really gave, on average, during that step."""
     frame: Frame | None
+    readings: Readings | None = None
+    """Only if the mission navigates by filter."""
+    dump_chaser_nm: np.ndarray | None = None
+    """The thruster couple that unloaded the wheels. Only if the thrusters can load them."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,6 +68,27 @@ def from_rotvec(rotvec_rad: np.ndarray) -> np.ndarray:
     return np.array([x, y, z, np.cos(angle_rad / 2)])
 
 
+@njit(cache=True)
+def to_rotvec(q: np.ndarray) -> np.ndarray:
+    """Return the rotation vector of a quaternion, the short way round."""
+    sine = np.sqrt(dot(q, q))
+    angle_rad = np.copysign(2 * np.arctan2(sine, abs(q[3])), q[3])
+    return q[:3] * (angle_rad / sine if sine > 0 else 0.0)
+
+
+@njit(cache=True)
+def skew(v: np.ndarray) -> np.ndarray:
+    """Return the matrix that crosses the first three elements of v with a vector."""
+    return np.array(((0.0, -v[2], v[1]), (v[2], 0.0, -v[0]), (-v[1], v[0], 0.0)))
+
+
+@njit(cache=True)
+def matrix(q: np.ndarray) -> np.ndarray:
+    """Return R_a_b, given q_a_b."""
+    turn = skew(q)
+    return np.eye(3) + 2 * (q[3] * turn + turn @ turn)
+
+
 def unit(v: np.ndarray) -> np.ndarray:
     """Return v scaled to length one along its last axis."""
     return v / np.linalg.norm(v, axis=-1, keepdims=True)

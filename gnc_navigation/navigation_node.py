@@ -12,7 +12,7 @@ class NavigationNode(LockstepNode):
     """The true state in, the estimate out."""
 
     def __init__(self, node: Node, navigation: TruthNavigation) -> None:
-        super().__init__(node, topics.TRUTH, topics.ESTIMATE)
+        super().__init__(node, topics.TRUTH, [*topics.ESTIMATE, topics.HEALTH])
         self._navigation = navigation
 
     def run(self) -> Waiting[None]:

@@ -7,6 +7,7 @@ import numpy as np
 from gnc_core.errors import SolveError
 from gnc_core.messages import Decision, Observations, Path, Plan, Shot, State
 from gnc_planning.aiming import Aimer
+from gnc_planning.confidence import distrust
 from gnc_planning.context import Planner, PlanningContext
 from gnc_planning.fuel import FuelGauge
 from gnc_planning.monitor import Monitor
@@ -31,13 +32,17 @@ class DiscretePlanner:
         self._shot: Shot | None = None
         self._route_s = self._wake_s = self._camera_ready_s = 0.0
         self._empty_s, self._note = np.inf, ""
+        self._doubt, self._drift_s = "", np.inf
+        """What is wrong with the estimate, and since when the chaser has drifted for it."""
 
     def step(self, state: State, observations: Observations | None, plan: Plan | None) -> Decision:
         """Return the decision, given the answer to any frame just taken and the last plan."""
         t_s, self._note = state.t_s, ""
         if observations is not None:
             self.progress.update(state, observations)
-        ending = "" if plan is None or t_s < self._wake_s else self._decide(t_s, plan)
+        if state.covariance is not None and (held := self._hold_back(state, plan)):
+            return held
+        ending = "" if plan is None or t_s < self._wake_s else self._decide(state, plan)
         if t_s >= self._empty_s:
             ending = ending or "out_of_fuel"
         if t_s >= self._end_s:
@@ -45,9 +50,37 @@ class DiscretePlanner:
         wake_s = min(self._wake_s, self._end_s, self._empty_s)
         return Decision(t_s, self._goal, self._shot, wake_s, ending, self._note)
 
-    def _decide(self, t_s: float, plan: Plan) -> str:
+    def _hold_back(self, state: State, plan: Plan | None) -> Decision | None:
+        """Return the decision while the estimate is not good enough to burn on."""
+        t_s, path, monitor = state.t_s, plan.path if plan else None, self._monitor
+        safety, period_s = self._context.safety, self._context.motion.period_s
+        doubted = bool(self._doubt)
+        self._doubt = distrust(state, path, safety, period_s, 0.5 if doubted or not plan else 1.0)
+        if not self._doubt:
+            if doubted:
+                self._note = "The estimate is good enough to burn on."
+                self._drift_s, self._wake_s, self._route_s = np.inf, t_s, t_s
+            return None
+        self._fallbacks, self._goal_pending, note = [], False, ""
+        if t_s < self._drift_s:
+            coast = Path.coasting(t_s, t_s, state.state_hill)
+            burning = path is not None and t_s < path.t_s[-1]
+            if burning and monitor.objection(coast, t_s, t_s + monitor.lookout_s):
+                note = "" if doubted else f"Finishing the burns to a safe coast, as {self._doubt}."
+            else:
+                self._drift_s, note = t_s, f"Drifting with no thrust, as {self._doubt}."
+                if path:
+                    self._fuel.fly(path, t_s)
+        ending = ""
+        if t_s >= min(self._drift_s + safety.max_drift_orbits * period_s, self._end_s):
+            ending, note = "navigation_lost", f"Giving up, as {self._doubt}."
+        return Decision(
+            t_s, self._goal, self._shot, self._end_s, ending, note, t_s >= self._drift_s
+        )
+
+    def _decide(self, state: State, plan: Plan) -> str:
         """Make at most one request. Returns why the mission ends, if it does."""
-        context, shot, path = self._context, self._shot, plan.path
+        context, t_s, shot, path = self._context, state.t_s, self._shot, plan.path
         if shot is not None:
             if plan.t_s < shot.stamp_s:
                 return ""
@@ -72,13 +105,14 @@ class DiscretePlanner:
         self._empty_s = context.clock.floor(min(self._fuel.empty_s(path), 2 * self._end_s + 1))
         if not self._fallbacks and not self.progress.hopeful(t_s).size:
             coast = Path.coasting(t_s, t_s, context.motion.along(path, np.array([t_s]))[0])
-            if not self._monitor.objection(coast, t_s, t_s + self._monitor.lookout_s):
+            if not self._monitor.objection(coast, t_s, t_s + self._monitor.lookout_s, state):
                 return "nothing_to_gain" if self.progress.wanted.size else "all_inspected"
             if t_s < path.t_s[-1]:  # Finish the transfer: it ends on a safe orbit.
                 self._wake_s = float(path.t_s[-1])
                 return ""
 
         if t_s >= self._route_s:
+            self.progress.safety = context.safety.widened(state)
             self._route(t_s, path)
             if not self._fallbacks and self._monitor.objection(path, t_s, self._route_s):
                 return "no_safe_path"

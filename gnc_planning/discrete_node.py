@@ -12,7 +12,7 @@ class DiscretePlannerNode(LockstepNode):
     """The estimate, observations and the last plan in, a decision out."""
 
     def __init__(self, node: Node, planner: DiscretePlanner, poi_count: int) -> None:
-        inputs = [*topics.ESTIMATE, topics.OBSERVATIONS, *topics.PLANS]
+        inputs = [*topics.ESTIMATE, topics.HEALTH, topics.OBSERVATIONS, *topics.PLANS]
         super().__init__(node, inputs, topics.DECISIONS)
         self._planner, self._poi_count = planner, poi_count
 
@@ -20,7 +20,7 @@ class DiscretePlannerNode(LockstepNode):
         """Decide at each step, once any frame that the last plan asked for has its answer."""
         plan = None
         while True:
-            state = yield from self.inbox.state(topics.ESTIMATE)
+            state = yield from self.inbox.estimate()
             observations = None
             if plan is not None and plan.capture:
                 observations = yield from self.inbox.observations(state.t_s, self._poi_count)

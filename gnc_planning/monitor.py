@@ -6,9 +6,9 @@ from scipy.spatial.transform import Rotation
 
 from gnc_core.earth import gravity_mps2
 from gnc_core.ephemeris import Ephemeris
-from gnc_core.messages import Path, Slew
+from gnc_core.messages import Path, Slew, State
 from gnc_core.table import Table
-from gnc_planning.safety import SafetySettings
+from gnc_planning.safety import SafetySettings, error_bounds
 
 _TRACKING_MARGIN = 0.02
 """Kept from the keep-out sphere for the error in following a path, as a share of its radius."""
@@ -36,8 +36,13 @@ class Monitor:
         self._flow = Table(flow, 2 * ephemeris.step_s)
         self._unflow = Table(np.linalg.inv(flow), 2 * ephemeris.step_s)
 
-    def objection(self, path: Path, start_s: float, end_s: float) -> str:
-        """Return why a path must not be flown between two times, or nothing."""
+    def objection(
+        self, path: Path, start_s: float, end_s: float, estimate: State | None = None
+    ) -> str:
+        """Return why a path must not be flown between two times, or nothing.
+
+        An estimate's covariance widens the margins.
+        """
         if not (np.isfinite(path.state_hill).all() and np.isfinite(path.accel_hill_mps2).all()):
             return "it is not finite"
         if (
@@ -53,6 +58,9 @@ class Monitor:
         t_s = np.unique(np.r_[grid_s, end_s, np.clip(path.t_s, start_s, end_s)])
         states = self.states(path, t_s)
         margins, safety = self.margins(states), self.safety
+        if estimate is not None and estimate.covariance is not None:
+            safety = safety.widened(estimate)
+            margins["keep_out_m"] -= error_bounds(estimate)[0]
         if not self.lookout_s:
             burned_mps = path.burned_mps(t_s - _BURN_MEMORY_ORBITS * self._ephemeris.period_s, t_s)
             margins["passive_m"] = self.passive_margin_m(t_s, states, safety.errors(burned_mps))

@@ -3,8 +3,20 @@
 import numpy as np
 from pydantic import Field
 
+from gnc_core.chaser import ChaserSettings
 from gnc_core.ephemeris import Ephemeris
+from gnc_core.messages import State
 from gnc_core.settings import Settings
+
+SIGMAS = 3.0
+"""How many standard deviations of an error the margins allow for."""
+
+
+def error_bounds(state: State) -> np.ndarray:
+    """Return the errors of position, velocity and attitude in an estimate's worst directions."""
+    assert state.covariance is not None
+    pose, twist = state.covariance[:2]
+    return SIGMAS * np.linalg.eigvalsh([pose[:3, :3], twist[:3, :3], pose[3:, 3:]])[:, -1] ** 0.5
 
 
 class SafetySettings(Settings):
@@ -19,9 +31,20 @@ class SafetySettings(Settings):
     position_error_m: float | None = Field(None, ge=0)
     """The position error that passive safety allows for. Default: 0.002 K."""
     velocity_error_mps: float | None = Field(None, ge=0)
-    """The velocity error that passive safety allows for. Default: 0.005 n K."""
+    """The velocity error that passive safety allows for. Default: 0.005 n K, plus the minimum
+    impulse over the mass."""
     thrust_error: float = Field(0.01, ge=0, le=0.3)
-    """The share of a burn that passive safety allows to be wrong, in any direction."""
+    """The share of a burn that passive safety allows to be wrong, in any direction. It is
+    raised to 3 standard deviations of the chaser's own thrust error."""
+    max_position_error_m: float | None = Field(None, gt=0)
+    """Three standard deviations of a filter's position are added to the error above. Past this
+    limit the chaser drifts, until they are under half of it. Default: 0.04 K."""
+    max_velocity_error_mps: float | None = Field(None, gt=0)
+    """The same for velocity, beyond what recent burns explain. Default: 0.08 n K."""
+    max_fix_gap_orbits: float = Field(0.05, gt=0, le=1)
+    """The chaser also drifts when the filter has accepted no fix for this long."""
+    max_drift_orbits: float = Field(0.4, gt=0, le=0.9)
+    """After drifting for this long, the mission fails."""
     speed_limit_ps: float | None = Field(None, gt=0)
     """The speed limit divided by the range. Default: 3 times the orbit's fastest angular rate."""
     keep_in_radius_m: float | None = Field(None, gt=0)
@@ -33,16 +56,37 @@ class SafetySettings(Settings):
     Default: no limit."""
 
     def resolved(
-        self, enforce: bool, keep_out_m: float, ephemeris: Ephemeris, start_range_m: float
+        self,
+        enforce: bool,
+        keep_out_m: float,
+        ephemeris: Ephemeris,
+        start_range_m: float,
+        chaser: ChaserSettings,
     ) -> "SafetySettings":
         """Return these settings with the defaults filled in."""
-        return self.with_defaults(
+        thrust_error = max(self.thrust_error, SIGMAS * float(chaser.thrust_errors.max()))
+        return self.model_copy(update={"thrust_error": min(thrust_error, 0.3)}).with_defaults(
             enforce=enforce,
             position_error_m=0.002 * keep_out_m,
-            velocity_error_mps=0.005 * keep_out_m * ephemeris.mean_motion_radps,
+            velocity_error_mps=0.005 * keep_out_m * ephemeris.mean_motion_radps
+            + chaser.min_impulse_ns / chaser.mass_kg,
+            max_position_error_m=0.04 * keep_out_m,
+            max_velocity_error_mps=0.08 * keep_out_m * ephemeris.mean_motion_radps,
             speed_limit_ps=3 * float(ephemeris.omega_hill_radps.values[:, 2].max()),
             keep_in_radius_m=max(8 * keep_out_m, 3 * start_range_m),
         )
+
+    def widened(self, state: State) -> "SafetySettings":
+        """Return these settings with the errors of an estimate added."""
+        if state.covariance is None:
+            return self
+        assert self.position_error_m is not None and self.velocity_error_mps is not None
+        position_m, velocity_mps, _ = error_bounds(state).tolist()
+        errors = {
+            "position_error_m": self.position_error_m + position_m,
+            "velocity_error_mps": self.velocity_error_mps + velocity_mps,
+        }
+        return self.model_copy(update=errors)
 
     def errors(self, burned_mps: np.ndarray) -> np.ndarray:
         """Return the state errors to allow for just after each of these burns, shape (N, 6)."""

@@ -14,6 +14,9 @@ from gnc_planning.monitor import Monitor
 from gnc_planning.slew import SlewLimits, SlewPlanner
 from gnc_planning.transfer import TransferPlanner
 
+_SETTLE_STEPS = 12
+"""Short steps after a burn that makes torque, for the attitude to recover in."""
+
 
 class TrajectoryPlanner:
     """A request that cannot be solved, or that the monitor objects to, changes nothing."""
@@ -34,15 +37,19 @@ class TrajectoryPlanner:
         self._goal_stamp_s = self._shot_stamp_s = self._shot_s = -np.inf
         self._capture = False
         self._busy_s = 0.0
+        self._settle_s = _SETTLE_STEPS * clock.step_s * (chaser.thrust_error_deg > 0)
 
     def step(self, state: State, decision: Decision) -> Plan:
         """Return the references in force, and the time of the next step."""
         t_s, goal, shot, note = state.t_s, decision.goal, decision.shot, decision.note
         path, slew = (self._plan.path, self._plan.slew) if self._plan else self._hold(state)
+        if decision.drift:
+            self._fuel.fly(path, t_s)
+            path = Path.coasting(t_s, t_s, state.state_hill)
         try:
             if goal is not None and goal.stamp_s > self._goal_stamp_s:
                 self._goal_stamp_s = goal.stamp_s
-                path = self._join(t_s, path, goal)
+                path = self._join(state, path, goal)
             if shot is not None and shot.stamp_s > self._shot_stamp_s:
                 self._shot_stamp_s = shot.stamp_s
                 slew = self._turn(t_s, slew, shot)
@@ -50,7 +57,7 @@ class TrajectoryPlanner:
             note = f"Staying on the last checked plan. {error}"
         next_s = self._next_s(t_s, path, slew, decision.wake_s)
         capture = self._capture and next_s == self._shot_s
-        self._plan = Plan(t_s, path, slew, next_s, capture, decision.ending, note)
+        self._plan = Plan(t_s, path, slew, next_s, capture, decision.ending, note, decision.drift)
         return self._plan
 
     def _hold(self, state: State) -> tuple[Path, Slew]:
@@ -61,15 +68,15 @@ class TrajectoryPlanner:
             Slew(t_s, np.array([t_s]), q_eci_chaser[None], np.zeros((1, 3))),
         )
 
-    def _join(self, t_s: float, path: Path, goal: Path) -> Path:
+    def _join(self, state: State, path: Path, goal: Path) -> Path:
         """Return the goal, with a transfer to it if it starts later than now."""
-        monitor, now_s = self._monitor, np.array([t_s])
+        monitor, t_s, now_s = self._monitor, state.t_s, np.array([state.t_s])
         state_hill = self._motion.along(path, now_s)[0]
         self._fuel.fly(path, t_s)
         if goal.t_s[0] > t_s:
             goal = self._transfers.plan(Path.coasting(goal.stamp_s, t_s, state_hill), goal)
         end_s = max(goal.t_s[-1] + monitor.lookout_s, t_s + self._motion.period_s)
-        objection = monitor.objection(goal, t_s, end_s)
+        objection = monitor.objection(goal, t_s, end_s, state)
         if not objection and monitor.gap(monitor.states(goal, now_s)[0], state_hill) > 1:
             objection = "it does not start where the chaser is"
         if self._fuel.empty_s(goal) < goal.t_s[-1]:
@@ -91,8 +98,10 @@ class TrajectoryPlanner:
         """Take one control step while busy. While idle, triple the step up to the next event."""
         clock, knot = self._clock, path.t_s.searchsorted(t_s, "right")
         soonest_s = clock.nearest(t_s + clock.step_s)
-        if slew.t_s[0] <= t_s < self._shot_s or path.accel_at(t_s).any():
-            self._busy_s = soonest_s
+        if path.accel_at(t_s).any():
+            self._busy_s = soonest_s + self._settle_s
+        elif slew.t_s[0] <= t_s < self._shot_s:
+            self._busy_s = max(self._busy_s, soonest_s)
         if t_s < self._busy_s or wake_s <= soonest_s:
             return soonest_s
         next_s = min(t_s + min(clock.idle_step_s, 2 * (t_s - self._busy_s)), wake_s)

@@ -20,7 +20,7 @@ CAMERA_FRAME = "camera_optical"
 IDENTITY = (0.0, 0.0, 0.0, 1.0)
 ZERO = (0.0, 0.0, 0.0)
 
-_NO_COVARIANCE = np.zeros(36)
+_NO_COVARIANCE = (np.zeros(36),) * 4
 _FIELD_TYPES = (None, "i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8")  # By PointField.datatype
 _FINDING_FIELDS = FINDING.names or ()
 
@@ -52,23 +52,26 @@ def _twist(linear: Iterable[float] = ZERO, angular: Iterable[float] = ZERO) -> A
 def odometry_from_state(state: State) -> tuple[Any, Any]:
     """Return the chaser's Odometry and the target's: pose in `hill`, twist in the body's axes."""
     head = header(state.t_s, "hill")
+    blocks = _NO_COVARIANCE if state.covariance is None else tuple(state.covariance.reshape(4, 36))
 
-    def odometry(body: str, body_pose: Any, twist: Any) -> Any:
+    def odometry(body: str, covariance: tuple, body_pose: Any, twist: Any) -> Any:
         return msgs.Odometry(
             head,
             body,
-            msgs.PoseWithCovariance(body_pose, _NO_COVARIANCE),
-            msgs.TwistWithCovariance(twist, _NO_COVARIANCE),
+            msgs.PoseWithCovariance(body_pose, covariance[0]),
+            msgs.TwistWithCovariance(twist, covariance[1]),
         )
 
     return (
         odometry(
             "chaser",
+            blocks[:2],
             pose(state.r_hill_m.tolist(), state.q_hill_chaser_xyzw.tolist()),
             _twist(state.v_chaser_mps.tolist(), state.omega_chaser_radps.tolist()),
         ),
         odometry(
             "target",
+            blocks[2:],
             pose(ZERO, state.q_hill_target_xyzw.tolist()),
             _twist(ZERO, state.omega_target_radps.tolist()),
         ),
@@ -77,6 +80,10 @@ def odometry_from_state(state: State) -> tuple[Any, Any]:
 
 def state_from_odometry(chaser: Any, target: Any) -> State:
     """Return the state in the two Odometry messages of one stamp."""
+    covariance = None
+    if chaser.pose.covariance[0]:
+        parts = chaser.pose, chaser.twist, target.pose, target.twist
+        covariance = np.reshape([part.covariance for part in parts], (4, 6, 6))
     return State(
         mission_time_s(chaser),
         xyz(chaser.pose.pose.position),
@@ -85,6 +92,7 @@ def state_from_odometry(chaser: Any, target: Any) -> State:
         xyz(chaser.twist.twist.angular),
         xyzw(target.pose.pose.orientation),
         xyz(target.twist.twist.angular),
+        covariance,
     )
 
 

@@ -5,14 +5,16 @@ blocking call while whoever drives it goes on delivering packets.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from gnc_core.errors import InputError
-from gnc_core.messages import Decision, Frame, Observations, Plan, State, Step, Truth
+from gnc_core.messages import Decision, Frame, Observations, Plan, Readings, State, Step, Truth
 from gnc_ros import convert, topics
+from gnc_ros.sensors import readings_from_messages
 from gnc_ros.topics import Topic
 from gnc_ros.wire import mission_time_s, unpack
 
@@ -53,6 +55,24 @@ class Inbox:
         target = yield from self.take(pair[1], mission_time_s(chaser))
         return convert.state_from_odometry(chaser, target)
 
+    def estimate(self, t_s: float | None = None) -> Waiting[State]:
+        """Return the estimate, with the time of its last fix if it comes from a filter."""
+        state = yield from self.state(topics.ESTIMATE, t_s)
+        if state.covariance is None:
+            return state
+        health = convert.read_status((yield from self.take(topics.HEALTH, state.t_s)))[1]
+        return replace(state, fix_s=health["fix_stamp_s"])
+
+    def readings(self, t_s: float | None = None) -> Waiting[Readings]:
+        """Return what the navigation sensors delivered at a step."""
+        status = yield from self.take(topics.SENSOR_STATUS, t_s)
+        t_s, came = mission_time_s(status), convert.read_status(status)[1]
+        imu = yield from self.take(topics.GYRO, t_s)
+        star = (yield from self.take(topics.STAR, t_s)) if came["star"] else None
+        fix_s = came["fix_stamp_s"]
+        fix = None if fix_s is None else (yield from self.take(topics.FIX, fix_s))
+        return readings_from_messages(imu, star, fix)
+
     def frame(self, t_s: float | None = None) -> Waiting[Frame]:
         """Return a frame."""
         return convert.frame_from_image((yield from self.take(topics.IMAGE, t_s)))
@@ -79,7 +99,7 @@ class Inbox:
         goal_s, shot_s = values["goal_stamp_s"], values["shot_stamp_s"]
         goal = yield from self._named(topics.GOAL, goal_s, convert.path_from_trajectory)
         shot = yield from self._named(topics.SHOT, shot_s, convert.shot_from_trajectory)
-        return Decision(t_s, goal, shot, values["wake_s"], ending, values["note"])
+        return Decision(t_s, goal, shot, values["wake_s"], ending, values["note"], values["drift"])
 
     def plan(self, t_s: float | None = None) -> Waiting[Plan]:
         """Return a plan with its path and slew."""
@@ -89,7 +109,16 @@ class Inbox:
         path = yield from self._named(topics.PATH, path_s, convert.path_from_trajectory)
         slew = yield from self._named(topics.SLEW, slew_s, convert.slew_from_trajectory)
         t_s = mission_time_s(message)
-        return Plan(t_s, path, slew, values["next_s"], values["capture"], ending, values["note"])
+        return Plan(
+            t_s,
+            path,
+            slew,
+            values["next_s"],
+            values["capture"],
+            ending,
+            values["note"],
+            values["drift"],
+        )
 
     def commands(self, t_s: float) -> Waiting[tuple[np.ndarray, np.ndarray]]:
         """Return the commanded force and torque."""
@@ -97,8 +126,8 @@ class Inbox:
         attitude = yield from self.take(topics.TORQUE, t_s)
         return convert.xyz(thrust.wrench.force), convert.xyz(attitude.wrench.torque)
 
-    def step(self, previous: Plan | None) -> Waiting[Step]:
-        """Return the step that follows a plan, or the first.
+    def step(self, previous: Plan | None, extra: Collection[Topic] = ()) -> Waiting[Step]:
+        """Return the step that follows a plan, or the first, given the mission's extra topics.
 
         Topics are read in the order of cause and effect, so the one waited for is the one to blame.
         """
@@ -106,8 +135,12 @@ class Inbox:
         state = yield from self.state(topics.TRUTH, t_s)
         given = (yield from self.take(topics.ACTUATION, t_s)).wrench
         frame = (yield from self.frame(t_s)) if capture else None
-        truth = Truth(state, convert.xyz(given.force), convert.xyz(given.torque), frame)
-        estimate = yield from self.state(topics.ESTIMATE, t_s)
+        readings = (yield from self.readings(t_s)) if topics.GYRO in extra else None
+        dump = (yield from self.take(topics.DUMP, t_s)) if topics.DUMP in extra else None
+        force_n, torque_nm = convert.xyz(given.force), convert.xyz(given.torque)
+        dump_nm = dump and convert.xyz(dump.wrench.torque)
+        truth = Truth(state, force_n, torque_nm, frame, readings, dump_nm)
+        estimate = yield from self.estimate(t_s)
         answer = (yield from self.take(topics.OBSERVATIONS, t_s)) if capture else None
         decision = yield from self.decision(t_s)
         plan = yield from self.plan(t_s)

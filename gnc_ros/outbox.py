@@ -8,6 +8,7 @@ import numpy as np
 from gnc_core.camera import Pinhole
 from gnc_core.messages import Decision, Observations, Path, Plan, Shot, Slew, State, Step, Truth
 from gnc_ros import convert, topics
+from gnc_ros.sensors import packets_from_readings
 from gnc_ros.topics import Topic
 from gnc_ros.wire import Packet, pack
 
@@ -26,6 +27,11 @@ class Outbox:
         packets = self._odometry(topics.TRUTH, truth.state)
         given = convert.wrench(t_s, force_n.tolist(), torque_nm.tolist())
         packets.append(pack(topics.ACTUATION, given))
+        if truth.dump_chaser_nm is not None:
+            dump = convert.wrench(t_s, torque_nm=truth.dump_chaser_nm.tolist())
+            packets.append(pack(topics.DUMP, dump))
+        if truth.readings is not None:
+            packets += packets_from_readings(truth.readings)
         if truth.frame is not None:
             packets.append(pack(topics.CAMERA_INFO, convert.camera_info(t_s, pinhole)))
             packets.append(pack(topics.IMAGE, convert.image_from_frame(truth.frame)))
@@ -33,7 +39,11 @@ class Outbox:
 
     def estimate(self, state: State) -> list[Packet]:
         """Return the estimated state."""
-        return self._odometry(topics.ESTIMATE, state)
+        packets = self._odometry(topics.ESTIMATE, state)
+        if state.covariance is not None:
+            health = convert.status(state.t_s, "navigation", "", fix_stamp_s=state.fix_s)
+            packets.append(pack(topics.HEALTH, health))
+        return packets
 
     def observations(self, observations: Observations) -> list[Packet]:
         """Return the answer to a frame."""
@@ -50,6 +60,7 @@ class Outbox:
             shot_stamp_s=shot.stamp_s if shot else None,
             wake_s=decision.wake_s,
             note=decision.note,
+            drift=decision.drift,
         )
         return [
             *self._if_new(topics.GOAL, goal, convert.trajectory_from_path),
@@ -68,6 +79,7 @@ class Outbox:
             next_s=plan.next_s,
             capture=bool(plan.capture),
             note=plan.note,
+            drift=plan.drift,
         )
         return [
             *self._if_new(topics.PATH, plan.path, convert.trajectory_from_path),

@@ -29,6 +29,8 @@ ACTUATION = Topic("/truth/wrench", _WRENCH)
 IMAGE = Topic("/camera/image", "sensor_msgs/msg/Image")
 CAMERA_INFO = Topic("/camera/camera_info", "sensor_msgs/msg/CameraInfo")
 ESTIMATE = Topic("/estimate/chaser", _ODOMETRY), Topic("/estimate/target", _ODOMETRY)
+HEALTH = Topic("/estimate/status", _KEY_VALUES)
+"""Beside each estimate that has a covariance."""
 OBSERVATIONS = Topic("/observations", _CLOUD)
 DECISION = Topic("/decision", _KEY_VALUES)
 GOAL = Topic("/decision/goal", _TRAJECTORY)
@@ -39,10 +41,17 @@ SLEW = Topic("/plan/slew", _TRAJECTORY)
 FORCE = Topic("/command/force", _WRENCH)
 TORQUE = Topic("/command/torque", _WRENCH)
 
+DUMP = Topic("/truth/dump", _WRENCH)
+GYRO = Topic("/sensors/gyro", "sensor_msgs/msg/Imu")
+STAR = Topic("/sensors/star_tracker", "geometry_msgs/msg/QuaternionStamped")
+FIX = Topic("/sensors/pose_fix", "geometry_msgs/msg/PoseWithCovarianceStamped")
+SENSOR_STATUS = Topic("/sensors/status", _KEY_VALUES)
+SENSORS = GYRO, STAR, FIX, SENSOR_STATUS
+
 DECISIONS = DECISION, GOAL, SHOT
 PLANS = PLAN, PATH, SLEW
 STEP = (*TRUTH, ACTUATION, IMAGE, *ESTIMATE, OBSERVATIONS, *DECISIONS, *PLANS, FORCE, TORQUE)
-"""What it takes to put a `Step` together."""
+"""What it takes to put a `Step` together, with the mission's `extra_topics`."""
 
 MISSION = Topic("/mission", "std_msgs/msg/String", 1)
 PROVENANCE = Topic("/provenance", "std_msgs/msg/String", 1)

@@ -10,7 +10,7 @@ from gnc_core.table import interpolate
 
 # The state is 16 numbers. Position and velocity are the chaser's less the target's, in inertial
 # axes; then come q_eci_chaser, the body rate, and the wheels' momentum in body axes.
-R, V, Q, OMEGA = slice(0, 3), slice(3, 6), slice(6, 10), slice(10, 13)
+R, V, Q, OMEGA, WHEELS = slice(0, 3), slice(3, 6), slice(6, 10), slice(10, 13), slice(13, 16)
 _MAX_TURN_RAD = 0.05
 
 
@@ -21,6 +21,7 @@ def _rates(
     j2: float,
     accel_body_mps2: np.ndarray,
     torque_nm: np.ndarray,
+    wheels_nm: np.ndarray,
     inertia: np.ndarray,
     inverse_inertia: np.ndarray,
 ) -> np.ndarray:
@@ -34,7 +35,7 @@ def _rates(
     for i in range(3):
         rates[i] = y[3 + i]
         rates[3 + i] = chaser_mps2[i] - target_mps2[i] + world[3 + i] + thrust_mps2[i]
-        rates[6 + i], rates[10 + i], rates[13 + i] = q_rate[i], omega_rate[i], -torque_nm[i]
+        rates[6 + i], rates[10 + i], rates[13 + i] = q_rate[i], omega_rate[i], -wheels_nm[i]
     rates[9] = q_rate[3]
     return rates
 
@@ -49,14 +50,18 @@ def advance(
     j2: float,
     accel_body_mps2: np.ndarray,
     torque_nm: np.ndarray,
+    wheels_nm: np.ndarray,
     inertia: np.ndarray,
     inverse_inertia: np.ndarray,
 ) -> np.ndarray:
-    """Return the state after dt_s of steady thrust and wheel torque, by Runge-Kutta steps."""
+    """Return the state after dt_s of steady thrust and torque, by Runge-Kutta steps.
+
+    wheels_nm is the part of the torque that comes from the wheels.
+    """
     spin_up_radps = np.sqrt(dot(torque_nm, torque_nm)) * inverse_inertia[0, 0] * dt_s
     turn_rad = (np.sqrt(dot(y[10:13], y[10:13])) + spin_up_radps) * dt_s
     steps = 1 + int(max(dt_s / world_step_s, turn_rad / _MAX_TURN_RAD))
-    h, fixed = dt_s / steps, (j2, accel_body_mps2, torque_nm, inertia, inverse_inertia)
+    h, fixed = dt_s / steps, (j2, accel_body_mps2, torque_nm, wheels_nm, inertia, inverse_inertia)
     for i in range(steps):
         middle = interpolate(world_rows, world_step_s, t_s + (i + 0.5) * h)
         k1 = _rates(y, interpolate(world_rows, world_step_s, t_s + i * h), *fixed)

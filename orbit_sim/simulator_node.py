@@ -19,7 +19,7 @@ class SimulatorNode(LockstepNode):
         inputs = topics.PLAN, topics.FORCE, topics.TORQUE, topics.RECEIPT
         outputs = *topics.TRUTH, topics.ACTUATION, topics.IMAGE, topics.CAMERA_INFO, topics.CLOCK
         # The recorder sees every topic and so knows better who is silent: let it speak first.
-        super().__init__(node, inputs, outputs, timeout_s + 5)
+        super().__init__(node, inputs, (*outputs, topics.DUMP, *topics.SENSORS), timeout_s + 5)
         self._simulator = simulator
 
     def run(self) -> Waiting[None]:

@@ -1,4 +1,4 @@
-"""The true chaser, with its actuators' limits."""
+"""The true chaser, with its actuators' limits and errors."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import State
 from gnc_core.rotations import cross, multiply, rotate
 from orbit_sim import dynamics
+from orbit_sim.thrusters import Thrusters
 
 
 class Vehicle:
@@ -29,6 +30,9 @@ class Vehicle:
         self._allocation = chaser.allocation
         self._inverse_allocation = np.ascontiguousarray(np.linalg.pinv(self._allocation))
         self.wheel_momentum_nms = np.zeros(len(chaser.wheel_axes))
+        self._thrusters = Thrusters(chaser, seed) if chaser.thrust_errors.any() else None
+        self.dump_nm = np.zeros(3) if self._thrusters else None
+        """The couple that unloaded the wheels in the last step; None with perfect thrusters."""
 
         signs = generator(seed, "disturbance").choice([-1, 1], 2)
         drag, solar = 1 + ephemeris.environment.model_error * signs
@@ -61,7 +65,12 @@ class Vehicle:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Hold a commanded body force and torque, and return what the actuators gave."""
         chaser, dt_s = self._chaser, until_s - self.t_s
-        force_n = np.minimum(np.maximum(force_n, -chaser.max_thrust_n), chaser.max_thrust_n)
+        force_n, thrust_nm = chaser.deliverable_n(force_n, dt_s), None
+        if self._thrusters:
+            force_n, thrust_nm = self._thrusters.fire(force_n)
+            stored_nms = self._inertia @ self._y[dynamics.OMEGA] + self._y[dynamics.WHEELS]
+            self.dump_nm = self._thrusters.dump(stored_nms, dt_s)
+            thrust_nm, torque_nm = thrust_nm + self.dump_nm, torque_nm - self.dump_nm
         wheels_nm = wheel_torques_nm(
             torque_nm,
             self._inverse_allocation,
@@ -80,6 +89,7 @@ class Vehicle:
             self._ephemeris.step_s,
             self._ephemeris.j2,
             force_n / chaser.mass_kg,
+            torque_nm if thrust_nm is None else torque_nm + thrust_nm,
             torque_nm,
             self._inertia,
             self._inverse_inertia,

@@ -16,6 +16,8 @@ from gnc_core.messages import Path
 from gnc_core.plugins import load_plugin
 from gnc_core.relative_motion import RelativeMotion
 from gnc_core.views import Metric
+from gnc_navigation.filter import FilterNavigation
+from gnc_navigation.kalman import Kalman
 from gnc_navigation.truth import TruthNavigation
 from gnc_planning.context import PlanningContext
 from gnc_planning.discrete import DiscretePlanner
@@ -33,6 +35,7 @@ from inspection_scene.target import load_target
 from orbit_sim.damage import Damage, plant_damage
 from orbit_sim.imager import Imager
 from orbit_sim.judge import Judge
+from orbit_sim.sensors import Sensors, first_estimate
 from orbit_sim.simulator import Simulator
 from orbit_sim.start import start_attitude
 from orbit_sim.true_target import true_target, weathered
@@ -74,6 +77,8 @@ class Assembly:
         half_field = np.tan(np.radians(_REFERENCE_FOV_DEG / 2)) * 3 * radius_m / limits.max_range_m
         fov_deg = round(float(np.clip(2 * np.degrees(np.arctan(half_field)), 0.5, 120)), 6)
         camera = mission.camera.with_defaults(fov_deg=fov_deg)
+        navigation = mission.navigation.resolved(limits.keep_out_radius_m, self.ephemeris.period_s)
+        mission = mission.model_copy(update={"navigation": navigation})
         self.mission = mission.model_copy(update={"limits": limits, "camera": camera})
         self._resolve_start(getattr(planner, "safe_by_default", True))
         return self
@@ -81,12 +86,14 @@ class Assembly:
     def _resolve_start(self, enforce: bool) -> None:
         """A drawn start needs the safety errors, and the keep-in radius needs the start."""
         mission, keep_out_m = self.mission, self.keep_out_radius_m
-        safety = mission.safety.resolved(enforce, keep_out_m, self.ephemeris, 0.0)
+        safety = mission.safety.resolved(enforce, keep_out_m, self.ephemeris, 0.0, mission.chaser)
         self.mission = mission.model_copy(update={"safety": safety})
         start = mission.start.resolved(mission.seed, self.motion, self.monitor)
         state_hill = np.array([start.r_hill_m, start.v_hill_mps], float).ravel()
         range_m = float(np.linalg.norm(state_hill[:3]))
-        safety = mission.safety.resolved(enforce, keep_out_m, self.ephemeris, range_m)
+        safety = mission.safety.resolved(
+            enforce, keep_out_m, self.ephemeris, range_m, mission.chaser
+        )
         self.mission = mission.model_copy(update={"safety": safety, "start": start})
         self.monitor.safety = safety
         coast = Path.coasting(0.0, 0.0, state_hill)
@@ -114,7 +121,11 @@ class Assembly:
     @cached_property
     def clock(self) -> Clock:
         """The grid of step times."""
-        return self.mission.control.clock(self.ephemeris.period_s)
+        navigation, longest_s = self.mission.navigation, self.mission.chaser.longest_step_s
+        if navigation.mode == "filter":
+            assert navigation.interval_s
+            longest_s = min(longest_s, navigation.interval_s)
+        return self.mission.control.clock(self.ephemeris.period_s, longest_s)
 
     @cached_property
     def camera(self) -> Camera:
@@ -197,8 +208,8 @@ class Assembly:
             self._metrics[name] = load_plugin("metric", name)(self.scene, settings)
         return self._metrics[name]
 
-    def simulator(self) -> Simulator:
-        """Return a simulator at the start of the mission."""
+    def vehicle(self) -> Vehicle:
+        """Return the true chaser at the start of the mission."""
         mission = self.mission
         state_hill = np.array([mission.start.r_hill_m, mission.start.v_hill_mps], float).ravel()
         q_hill_chaser = start_attitude(
@@ -207,12 +218,24 @@ class Assembly:
             self.ephemeris.sun_hill(0.0),
             mission.safety.sun_exclusion_deg,
         )
-        vehicle = Vehicle(mission.chaser, self.ephemeris, mission.seed, state_hill, q_hill_chaser)
-        return Simulator(vehicle, self.imager)
+        return Vehicle(mission.chaser, self.ephemeris, mission.seed, state_hill, q_hill_chaser)
 
-    def navigation(self) -> TruthNavigation:
+    def simulator(self) -> Simulator:
+        """Return a simulator at the start of the mission."""
+        m, sensors = self.mission, None
+        if m.navigation.mode == "filter":
+            sensors = Sensors(m.navigation, self.ephemeris, self.model.radius_m, m.seed)
+        return Simulator(self.vehicle(), self.imager, sensors)
+
+    def navigation(self) -> TruthNavigation | FilterNavigation:
         """Return the navigation component."""
-        return TruthNavigation()
+        m = self.mission
+        if m.navigation.mode == "truth":
+            return TruthNavigation()
+        tumbles = m.target_motion.mode == "tumble"
+        first = first_estimate(self.vehicle().state, m.navigation, tumbles, m.seed)
+        kalman = Kalman(m.navigation, m.chaser, m.target_motion, self.ephemeris, self.motion)
+        return FilterNavigation(m.navigation, m.chaser, kalman, first)
 
     def inspector(self) -> Inspector:
         """Return the inspection component."""

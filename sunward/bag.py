@@ -41,7 +41,8 @@ class FlightLog:
             writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
             writer.open()
             self._writer = writer
-            for topic in (*topics.STEP, topics.CAMERA_INFO, *topics.TELEMETRY):
+            extra = self._assembly.mission.extra_topics
+            for topic in (*topics.STEP, *extra, topics.CAMERA_INFO, *topics.TELEMETRY):
                 self._connections[topic] = writer.add_connection(
                     topic.name, topic.type, typestore=STORE, offered_qos_profiles=[_qos(topic)]
                 )

@@ -50,9 +50,9 @@ class Bag:
         A recording that began late, or that dropped messages, has gaps: there a step's time is
         not the `next_s` of the plan before it.
         """
-        inbox = Inbox()
-        joined = _join(inbox)
-        for topic, data in self.packets(topics.STEP):
+        inbox, extra = Inbox(), self.mission.extra_topics
+        joined = _join(inbox, extra)
+        for topic, data in self.packets((*topics.STEP, *extra)):
             inbox.put(topic, data)
             while isinstance(step := next(joined), Step):
                 yield step
@@ -74,14 +74,14 @@ class Bag:
         raise InputError(f"'{self.path}' has nothing on {topic.name}. Record all of the topics.")
 
 
-def _join(inbox: Inbox) -> Iterator[Step | Topic]:
+def _join(inbox: Inbox, extra: tuple[Topic, ...]) -> Iterator[Step | Topic]:
     """Yield steps, or the topic waited for. After a gap, pick up from the next plan."""
     plan, lost = None, False
     while True:
         try:
             if lost:
                 plan = yield from inbox.plan()
-            step = yield from inbox.step(plan)
+            step = yield from inbox.step(plan, extra)
             plan, lost = step.plan, False
             yield step
         except StreamError:

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from gnc_core.messages import Step
+from gnc_navigation.filter import FilterNavigation
 from sunward.assembly import Assembly
 
 
@@ -12,9 +15,13 @@ def fly(assembly: Assembly) -> Iterator[Step]:
     inspector, discrete = assembly.inspector(), assembly.discrete_planner()
     trajectory = assembly.trajectory_planner()
     attitude, thrust = assembly.attitude_controller(), assembly.thrust_controller()
-    truth, plan = simulator.first(), None
+    truth, plan, force_n = simulator.first(), None, np.zeros(3)
     while True:
-        state = navigation.step(truth.state)
+        if isinstance(navigation, FilterNavigation):
+            assert truth.readings
+            state = navigation.step(truth.readings, force_n)
+        else:
+            state = navigation.step(truth.state)
         observations = inspector.step(state, truth.frame) if truth.frame else None
         decision = discrete.step(state, observations, plan)
         plan = trajectory.step(state, decision)

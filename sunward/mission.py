@@ -12,8 +12,10 @@ from gnc_core.ephemeris import EnvironmentSettings
 from gnc_core.orbit import OrbitSettings
 from gnc_core.settings import Settings
 from gnc_core.target_motion import TargetMotionSettings
+from gnc_navigation.settings import NavigationSettings
 from gnc_planning.safety import SafetySettings
 from gnc_planning.settings import PlanningSettings
+from gnc_ros import topics
 from inspection_metric.settings import DetectionSettings, MetricSettings, TrainingSettings
 from inspection_scene.limits import LimitSettings
 from inspection_scene.pois import PoiSettings
@@ -66,10 +68,26 @@ class Mission(Settings):
     metrics: MetricSettings = MetricSettings()
     detection: DetectionSettings = DetectionSettings()
     training: TrainingSettings = TrainingSettings()
+    navigation: NavigationSettings = NavigationSettings()
     planning: PlanningSettings = PlanningSettings()
     safety: SafetySettings = SafetySettings()
     control: ControlSettings = ControlSettings()
     record: RecordSettings = RecordSettings()
+
+    @property
+    def extra_topics(self) -> tuple[topics.Topic, ...]:
+        """The topics that a step of this mission has besides `topics.STEP`."""
+        sensed = (*topics.SENSORS, topics.HEALTH) if self.navigation.mode == "filter" else ()
+        return (*sensed, topics.DUMP) if self.chaser.thrust_errors.any() else sensed
+
+    @model_validator(mode="after")
+    def _pulse_fits_a_step(self) -> "Mission":
+        if self.chaser.min_impulse_ns > 0.25 * self.chaser.max_thrust_n * self.control.step_s:
+            raise ValueError(
+                "chaser.min_impulse_ns must be at most a quarter of chaser.max_thrust_n times "
+                "control.step_s"
+            )
+        return self
 
     @model_validator(mode="after")
     def _camera_on_chaser(self) -> "Mission":

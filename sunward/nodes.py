@@ -53,6 +53,8 @@ def main(name: str) -> None:
 def _build(name: str, node: Any) -> "LockstepNode":
     from gnc_control.attitude_node import AttitudeControllerNode
     from gnc_control.thrust_node import ThrustControllerNode
+    from gnc_navigation.filter import FilterNavigation
+    from gnc_navigation.filter_node import FilterNode
     from gnc_navigation.navigation_node import NavigationNode
     from gnc_planning.discrete_node import DiscretePlannerNode
     from gnc_planning.trajectory_node import TrajectoryPlannerNode
@@ -70,7 +72,9 @@ def _build(name: str, node: Any) -> "LockstepNode":
         case "simulator":
             return SimulatorNode(node, assembly.simulator(), timeout_s)
         case "navigation":
-            return NavigationNode(node, assembly.navigation())
+            if isinstance(navigation := assembly.navigation(), FilterNavigation):
+                return FilterNode(node, navigation)
+            return NavigationNode(node, navigation)
         case "inspection":
             return InspectionNode(node, assembly.inspector())
         case "discrete_planner":

@@ -29,7 +29,7 @@ class Recorder:
 
     def __init__(self, assembly: Assembly, folder: Path, provenance: dict[str, Any]) -> None:
         self._assembly, self._folder, self._provenance = assembly, folder, provenance
-        self._track = Track(assembly.ephemeris, assembly.mission.chaser.mass_kg)
+        self._track = Track(assembly.ephemeris, assembly.mission.chaser)
         self._margins = FlownMargins(assembly.monitor, assembly.ephemeris)
         self._damage = DamageLog(assembly, folder)
         self._events: list[dict[str, object]] = []
@@ -137,7 +137,7 @@ class Recorder:
         assembly, track = self._assembly, self._track
         mission, lightable = assembly.mission, assembly.lightable
         inspected = np.isfinite(self.inspected_s)
-        failed = ending == "no_safe_path" or self._margins.broken
+        failed = ending in ("no_safe_path", "navigation_lost") or self._margins.broken
         return {
             "format": FORMAT,
             "status": "failed" if failed else "flown" if ending else "incomplete",

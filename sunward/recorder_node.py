@@ -32,7 +32,8 @@ class RecorderNode(LockstepNode):
         timeout_s: float,
     ) -> None:
         outputs = *topics.TELEMETRY, topics.DIAGNOSTICS, topics.RECEIPT
-        super().__init__(node, topics.STEP, outputs, timeout_s)
+        self._extra = assembly.mission.extra_topics
+        super().__init__(node, (*topics.STEP, *self._extra), outputs, timeout_s)
         self._recorder = Recorder(assembly, folder, provenance)
         self._log = FlightLog(assembly, folder, provenance, self.send)
         self._t_s = 0.0
@@ -43,7 +44,7 @@ class RecorderNode(LockstepNode):
         try:
             with self._log as log:
                 for steps in count(1):
-                    step = yield from self.inbox.step(plan)
+                    step = yield from self.inbox.step(plan, self._extra)
                     plan, self._t_s, self.started = step.plan, step.plan.t_s, True
                     recorder.step(step)
                     log.step(step, recorder.inspected_s)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 from scipy.spatial.transform import Rotation, Slerp
 
+from gnc_core.chaser import ChaserSettings
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Truth
 
@@ -21,8 +22,8 @@ _MAX_GAP_S = 10.0
 class Track:
     """Collects the truth at each step, and hands it out in batches."""
 
-    def __init__(self, ephemeris: Ephemeris, mass_kg: float) -> None:
-        self._ephemeris, self._mass_kg = ephemeris, mass_kg
+    def __init__(self, ephemeris: Ephemeris, chaser: ChaserSettings) -> None:
+        self._ephemeris, self._chaser = ephemeris, chaser
         self._pending: list[Truth] = []
         self._last = np.zeros((0, 15))
         self.delta_v_mps, self.min_range_m = 0.0, math.inf
@@ -39,9 +40,10 @@ class Track:
         states = [truth.state for truth in self._pending]
         t_s = np.array([state.t_s for state in states])
         q = np.array([state.q_hill_chaser_xyzw for state in states])
-        accel_mps2 = (
-            np.abs([truth.force_chaser_n for truth in self._pending]).sum(1) / self._mass_kg
-        )
+        thrust_n = np.abs([truth.force_chaser_n for truth in self._pending]).sum(1)
+        if dumps_nm := [t.dump_chaser_nm for t in self._pending if t.dump_chaser_nm is not None]:
+            thrust_n += np.abs(dumps_nm).sum(1) / self._chaser.radius_m
+        accel_mps2 = thrust_n / self._chaser.mass_kg
         dt_s = np.diff(t_s, prepend=self._last[:, 0] if self._last.size else t_s[0])
         rows = np.c_[
             t_s,

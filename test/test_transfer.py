@@ -61,7 +61,7 @@ def test_a_transfer_beyond_the_thrusters_is_refused():
 
 @pytest.mark.parametrize("goal", [[0, 10.0, 0, 0, 0, 0], [0, 0, 40.0, 0, 0, 0]])
 def test_a_goal_in_the_sphere_or_drifting_into_it_is_never_flown(goal):
-    safety = SafetySettings().resolved(False, KEEP_OUT_M, ephemeris_of(), 60.0)
+    safety = SafetySettings().resolved(False, KEEP_OUT_M, ephemeris_of(), 60.0, ChaserSettings())
     monitor = Monitor(safety, ephemeris_of(), KEEP_OUT_M, ACCEL_MPS2, np.array([1.0, 0, 0]))
     planner = TrajectoryPlanner(ChaserSettings(), ephemeris_of(), motion_of(), CLOCK, monitor)
     level, none = np.array([0.0, 0, 0, 1]), np.zeros(3)

@@ -142,7 +142,7 @@ class LookaheadPlanner:
         context, settings, safety, units = (
             self._context,
             self._settings,
-            self._context.safety,
+            progress.safety,
             self._units,
         )
         assert safety.position_error_m is not None and safety.velocity_error_mps is not None
