@@ -25,6 +25,7 @@ setup(
         "DracoPy>=2",
         "embreex>=2.17",
         "jinja2>=3.1",
+        "matplotlib>=3.8",
         "mitsuba>=3.7",
         "numba>=0.60",
         "numpy>=1.26",
