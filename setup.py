@@ -10,7 +10,7 @@ setup(
     description="Illumination-aware guidance, navigation and control for spacecraft inspection",
     license="Apache-2.0",
     python_requires=">=3.10",
-    packages=find_packages(exclude=["test*", "benchmarks*", "examples*"]),
+    packages=find_packages(exclude=["test", "test.*", "benchmarks*", "examples*"]),
     package_data={"": ["data/*", "data/*/*", "templates/*"]},
     # Nodes go to lib/sunward as data, so that with pip and colcon alike the CLI stays in bin.
     data_files=[
