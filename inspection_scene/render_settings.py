@@ -11,6 +11,8 @@ from gnc_core.settings import Settings
 class RenderSettings(Settings):
     """The path tracer."""
 
+    engine: Literal["mitsuba", "isaac"] = "mitsuba"
+    """What renders the camera's frames, in flight and for training. `isaac` is Isaac Sim 6.2."""
     variant: Literal["auto", "cuda", "llvm", "scalar"] = "auto"
     """Mitsuba's backend. `auto` takes the first of the others that works on this machine."""
     samples: int = Field(4, ge=1, le=4096)

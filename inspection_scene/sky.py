@@ -12,10 +12,11 @@ from gnc_core.lighting import Lighting
 from inspection_scene.render_surfaces import SUN_IRRADIANCE
 
 MOON_RADIUS_M = 1737400.0
+MOON_ALBEDO = (0.19, 0.18, 0.165)
+"""A Lambert sphere of albedo 0.18 has the Moon's geometric albedo of 0.12."""
 EARTHSHINE_SHAPE = (49, 32)
 
-_MOON_MAP = np.full((1, 1, 3), (0.19, 0.18, 0.165), np.float32)
-"""A Lambert sphere of albedo 0.18 has the Moon's geometric albedo of 0.12."""
+_MOON_MAP = np.full((1, 1, 3), MOON_ALBEDO, np.float32)
 _MIN_EARTHSHINE_SIN = 0.6
 """A smaller Earth is widened to 37 degrees of radius and dimmed, so that paths find it."""
 

@@ -1,8 +1,10 @@
 """The true camera."""
 
+from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -33,12 +35,14 @@ class Imager:
         seed: int,
         pointing_error_px: float = 0.0,
         sun_error_deg: float = 0.0,
+        blackout_s: float | None = None,
     ) -> None:
         self._model, self.settings, self._render = model, settings, render
         self._ephemeris, self._seed = ephemeris, seed
         self.camera = Camera.from_settings(settings)
         self._pointing_error_rad = pointing_error_px / self.camera.pinhole.focal_px
         self._sun_error_rad = np.radians(sun_error_deg)
+        self._blackout_s = np.inf if blackout_s is None else blackout_s
         self._latest: tuple[State, np.ndarray] | None = None
 
     @cached_property
@@ -50,8 +54,16 @@ class Imager:
 
     @property
     def variant(self) -> str | None:
-        """The Mitsuba variant that frames come from."""
-        return self.renderer.variant if self.settings.enabled else None
+        """The Mitsuba variant that frames come from, or else the other engine."""
+        if not self.settings.enabled:
+            return None
+        return self.renderer.variant if self._render.engine == "mitsuba" else self._render.engine
+
+    def through(self, engine: Callable[[TargetModel, CameraSettings], Any]) -> "Imager":
+        """Return the same camera, with its light from anything that has `Renderer.radiance`."""
+        other = copy(self)
+        other.renderer, other._latest = engine(self._model, self.settings), None
+        return other
 
     def frame(self, state: State) -> Frame:
         """Return what the camera sees in a state."""
@@ -67,7 +79,7 @@ class Imager:
             seed = int(generator(self._seed, "frame", state.t_s).integers(2**31))
             pose, light = self.pose(state), self._lighting(state.t_s)
             self._latest = state, self.renderer.radiance(*pose, light, seed)
-        return self._latest[1]
+        return self._latest[1] if state.t_s < self._blackout_s else np.zeros_like(self._latest[1])
 
     def pose(self, state: State) -> tuple[np.ndarray, np.ndarray]:
         """Return `Camera.pose_in_target`, with this frame's pointing error."""

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gnc_control.attitude import AttitudeController
 from gnc_control.thrust import ThrustController
-from gnc_core.camera import Camera
+from gnc_core.camera import Camera, CameraSettings
 from gnc_core.chance import generator
 from gnc_core.clock import Clock
 from gnc_core.ephemeris import Ephemeris
@@ -30,8 +31,9 @@ from inspection_scene.lightable import Lightable, find_lightable
 from inspection_scene.model import TargetModel
 from inspection_scene.pois import make_pois
 from inspection_scene.rays import RayCaster
-from inspection_scene.scene import Scene
+from inspection_scene.scene import Scene, mean_earth
 from inspection_scene.target import load_target
+from isaac_bridge.process import isaac_python
 from orbit_sim.damage import Damage, plant_damage
 from orbit_sim.imager import Imager
 from orbit_sim.judge import Judge
@@ -41,7 +43,11 @@ from orbit_sim.start import start_attitude
 from orbit_sim.true_target import true_target, weathered
 from orbit_sim.vehicle import Vehicle
 from sunward.mission import Mission
+from sunward.testbed_mission import fit_to_testbed
 from sunward.trained import vae_weights
+
+if TYPE_CHECKING:
+    from isaac_bridge.renderer import IsaacRenderer
 
 _REFERENCE_FOV_DEG = 20.0
 
@@ -66,11 +72,15 @@ class Assembly:
                 f"The metric '{mission.metric}' needs pictures, but 'camera.enabled' is false. "
                 "Enable the camera, or use --metric shadow."
             )
+        if mission.render.engine == "isaac":
+            isaac_python()
         orbit = mission.orbit.resolved(generator(mission.seed, "orbit").uniform(0, 360))
         self.mission = mission = mission.model_copy(
             update={"orbit": orbit, "target_motion": mission.target_motion.resolved()}
         )
         radius_m = self.model.radius_m
+        if mission.testbed.enabled:
+            self.mission = mission = fit_to_testbed(mission, radius_m)
         limits = mission.limits.resolved(radius_m, mission.chaser.radius_m)
         assert limits.keep_out_radius_m and limits.max_range_m
         # From the longest range, a frame spans the same share of any target.
@@ -88,6 +98,8 @@ class Assembly:
         mission, keep_out_m = self.mission, self.keep_out_radius_m
         safety = mission.safety.resolved(enforce, keep_out_m, self.ephemeris, 0.0, mission.chaser)
         self.mission = mission.model_copy(update={"safety": safety})
+        if mission.navigation.mode == "filter":
+            self.monitor.safety = safety.widened_for_start()
         start = mission.start.resolved(mission.seed, self.motion, self.monitor)
         state_hill = np.array([start.r_hill_m, start.v_hill_mps], float).ravel()
         range_m = float(np.linalg.norm(state_hill[:3]))
@@ -137,7 +149,8 @@ class Assembly:
         """The target with its POIs."""
         mission, caster = self.mission, RayCaster(self.model)
         pois = make_pois(self.model, caster, mission.pois, mission.seed)
-        return Scene(self.model, caster, pois, mission.limits, self.camera)
+        scene = Scene(self.model, caster, pois, mission.limits, self.camera)
+        return scene.under(mean_earth(self.ephemeris))
 
     @cached_property
     def true_scene(self) -> Scene:
@@ -172,7 +185,7 @@ class Assembly:
         model = weathered(self.true_scene.model, m.truth, m.seed)
         shells = [damage.shell for damage in self.damage if len(damage.shell.faces)]
         model = replace(model, parts=(*model.parts, *shells))
-        errors = m.truth.pointing_error_px, m.truth.sun_error_deg
+        errors = m.truth.pointing_error_px, m.truth.sun_error_deg, m.faults.camera_blackout_s
         return Imager(model, camera, m.render, self.ephemeris, m.seed, *errors)
 
     @cached_property
@@ -225,7 +238,15 @@ class Assembly:
         m, sensors = self.mission, None
         if m.navigation.mode == "filter":
             sensors = Sensors(m.navigation, self.ephemeris, self.model.radius_m, m.seed)
-        return Simulator(self.vehicle(), self.imager, sensors)
+        in_isaac = m.render.engine == "isaac" and m.camera.enabled
+        imager = self.imager.through(self.isaac) if in_isaac else self.imager
+        return Simulator(self.vehicle(), imager, sensors)
+
+    def isaac(self, model: TargetModel, camera: CameraSettings) -> "IsaacRenderer":
+        """Start Isaac Sim, with a model on its stage."""
+        from isaac_bridge.renderer import IsaacRenderer
+
+        return IsaacRenderer(model, camera, self.mission.chaser.radius_m, self.mission.render)
 
     def navigation(self) -> TruthNavigation | FilterNavigation:
         """Return the navigation component."""

@@ -178,6 +178,14 @@ def init(
     print(f"Wrote {file}. Give it to 'sunward preview' or 'sunward run'.")
 
 
+@app.command()
+def doctor() -> None:
+    """Report on the renderer, training, ROS 2 and Isaac Sim, and check Isaac's frames."""
+    from sunward.doctor import examine
+
+    raise typer.Exit(not examine())
+
+
 def main() -> None:
     """Exit with 0 if the job was done, 2 for bad input, and 1 for anything else."""
     use_one_blas_thread()

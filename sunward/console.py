@@ -30,7 +30,8 @@ def print_summary(run: Run) -> None:
     t95 = "not reached" if s["t95_s"] is None else f"{s['t95_s']:.0f} s"
     bound = "" if s["t95_bound_s"] is None else f" (the light allows {s['t95_bound_s']:.0f} s)"
     ending = s["ending"] or "cut short"
-    source = f"from Mitsuba {s['renderer']}" if s["renderer"] else "not rendered"
+    sources = {None: "not rendered", "isaac": "from Isaac Sim", "external": "from outside"}
+    source = sources.get(s["renderer"], f"from Mitsuba {s['renderer']}")
     OUT.print(
         f"{s['status'].capitalize():<11}after {s['sim_time_s']:.0f} s: {ending}\n"
         f"Inspected  {s['inspected_lightable']} of {s['lightable']} lightable POIs "

@@ -71,7 +71,11 @@ def shots(assembly: Assembly, seed: int) -> Iterator[Shot]:
             model, caster, PoiSettings(count=_POIS), _FIRST_POI_SEED + 2 * seed + split
         )
         scenes.append(Scene(model, caster, pois, mission.limits, assembly.camera))
-    renderer = Renderer(model, assembly.camera.pinhole, mission.render)  # Not the true target.
+    renderer = (  # Not of the true target.
+        assembly.isaac(model, mission.camera)
+        if mission.render.engine == "isaac"
+        else Renderer(model, assembly.camera.pinhole, mission.render)
+    )
     motions: dict[float, RelativeMotion] = {}
     for orbit in range(mission.training.orbits):
         rng, validation = generator(seed, f"training orbit {orbit}"), orbit % 5 == 4

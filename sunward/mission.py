@@ -22,8 +22,10 @@ from inspection_scene.pois import PoiSettings
 from inspection_scene.render_settings import RenderSettings
 from inspection_scene.target import TargetSettings
 from orbit_sim.damage_settings import DamageSettings
+from orbit_sim.faults import FaultSettings
 from orbit_sim.start import StartSettings
 from orbit_sim.true_target import TruthSettings
+from testbed_bridge.settings import TestbedSettings
 
 
 class RecordSettings(Settings):
@@ -51,8 +53,8 @@ class Mission(Settings):
     """What judges a frame: `vae`, `shadow`, `illumination`, `geometric`, or one you installed."""
     forecast: str | None = None
     """The metric whose forecast the planner uses. Default: the same one."""
-    planner: str = "greedy"
-    """What chooses the path: `greedy`, or one you installed."""
+    planner: str = "lookahead"
+    """What chooses the path: `lookahead`, `greedy`, or one you installed."""
     target: TargetSettings = TargetSettings()
     target_motion: TargetMotionSettings = TargetMotionSettings()
     pois: PoiSettings = PoiSettings()
@@ -64,6 +66,7 @@ class Mission(Settings):
     camera: CameraSettings = CameraSettings()
     render: RenderSettings = RenderSettings()
     truth: TruthSettings = TruthSettings()
+    faults: FaultSettings = FaultSettings()
     damage: DamageSettings = DamageSettings()
     metrics: MetricSettings = MetricSettings()
     detection: DetectionSettings = DetectionSettings()
@@ -72,6 +75,7 @@ class Mission(Settings):
     planning: PlanningSettings = PlanningSettings()
     safety: SafetySettings = SafetySettings()
     control: ControlSettings = ControlSettings()
+    testbed: TestbedSettings = TestbedSettings()
     record: RecordSettings = RecordSettings()
 
     @property

@@ -14,7 +14,11 @@ def vae_weights(mission: Mission, model: TargetModel) -> Path:
     """Return the file that `vae` flies with, which may not be trained yet."""
     if mission.metrics.weights:
         return mission.metrics.weights
-    if mission.target.file is None and not mission.target.classes:
+    if (
+        mission.target.file is None
+        and not mission.target.classes
+        and mission.render.engine == "mitsuba"
+    ):
         return SHIPPED_WEIGHTS
     return cached_weights(mission, model)
 
@@ -30,4 +34,4 @@ def cached_weights(mission: Mission, model: TargetModel) -> Path:
         mission.training.model_dump_json(),
     )
     key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-    return cache_folder("weights") / f"vae-{key}.onnx"
+    return cache_folder("weights") / f"vae-{mission.render.engine}-{key}.onnx"

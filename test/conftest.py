@@ -1,4 +1,6 @@
 import os
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,3 +19,13 @@ def models():
 def private_cache(tmp_path_factory):
     """Keep tests out of the user's cache."""
     os.environ["SUNWARD_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def stand_in(tmp_path_factory):
+    """A python.sh for an Isaac Sim that has a ray caster in place of RTX."""
+    script = tmp_path_factory.mktemp("isaac sim") / "python.sh"
+    command = shlex.join([sys.executable, str(Path(__file__).with_name("isaac_stand_in.py"))])
+    script.write_text(f'#!/bin/sh\n{command} "$@"\n')
+    script.chmod(0o755)
+    return script
