@@ -1,8 +1,8 @@
 """The base of every settings model."""
 
-from typing import TypeVar
+from typing import TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
 Vector3 = tuple[float, float, float]
 _Self = TypeVar("_Self", bound="Settings")
@@ -14,6 +14,14 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _switches_are_not_numbers(cls, value: object, info: ValidationInfo) -> object:
+        kind = cls.model_fields[info.field_name or ""].annotation
+        if isinstance(value, bool) and {int, float} & {kind, *get_args(kind)}:
+            raise ValueError("it should be a number")
+        return value
 
     def with_defaults(self: _Self, **defaults: object) -> _Self:
         """Return a copy in which each of these fields that is None has the given value."""

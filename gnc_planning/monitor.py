@@ -57,7 +57,10 @@ class Monitor:
         grid_s = np.arange(start_s, end_s, self._ephemeris.step_s)
         t_s = np.unique(np.r_[grid_s, end_s, np.clip(path.t_s, start_s, end_s)])
         states = self.states(path, t_s)
-        margins, safety = self.margins(states), self.safety
+        # Past the mission's end, only the keep-out sphere counts.
+        flown = states[t_s <= max(start_s, self._ephemeris.duration_s)]
+        margins = self.margins(flown)
+        margins["keep_out_m"], safety = self.margins(states)["keep_out_m"], self.safety
         if estimate is not None and estimate.covariance is not None:
             safety = safety.widened(estimate)
             margins["keep_out_m"] -= error_bounds(estimate)[0]
@@ -66,6 +69,8 @@ class Monitor:
             margins["passive_m"] = self.passive_margin_m(t_s, states, safety.errors(burned_mps))
         margins["keep_out_m"] -= _TRACKING_MARGIN * self.keep_out_m
         enforced = margins if safety.enforce else {"keep_out_m": margins["keep_out_m"]}
+        if safety.keep_in_box_m:
+            enforced["keep_in_box_m"] = float(np.min(safety.keep_in_box_m - np.abs(flown[:, :3])))
         broken = [f"{name} would be {left:.3g}" for name, left in enforced.items() if not left >= 0]
         return f"the margin {' and '.join(broken)}" if broken else ""
 

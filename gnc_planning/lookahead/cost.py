@@ -14,7 +14,6 @@ SAMPLES_PER_ORBIT = 96
 KEEP_OUT = 1.06
 PASSIVE = np.float32(1.03)
 """Both are a little more than the monitor asks, for what happens between samples."""
-_DONE, _FAR_FROM_DONE = 0.03, 0.08
 _ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-12)
 """The tables are single precision, which is several times quicker here. A bare 1.0 is double."""
 _kernel = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)
@@ -71,6 +70,11 @@ def _count(word: np.uint64) -> int:
         word &= word - np.uint64(1)
         count += 1
     return count
+
+
+@_kernel
+def _ramp(x: float, low: float, high: float) -> float:
+    return min(max((x - low) / (high - low), 0.0), 1.0)
 
 
 @_kernel
@@ -135,8 +139,9 @@ def inspection_cost(horizon: Horizon, r_target: np.ndarray, earned: np.ndarray) 
                     earned[level, word] |= new
                     left -= credit[level] * horizon.share * _count(new & lightable[word])
                     extra += credit[level] * horizon.share * _count(new & ~lightable[word])
-        waiting = min(max((left - _DONE) / (_FAR_FROM_DONE - _DONE), 0.0), 1.0)
-        cost += horizon.time_weight / SAMPLES_PER_ORBIT * (waiting + 0.5 * left)
+        # A step at 5% left, softened so that the search can feel its way toward it.
+        waiting = 0.7 * _ramp(left, 0.038, 0.054) + 0.3 * _ramp(left, 0.02, 0.14)
+        cost += horizon.time_weight / SAMPLES_PER_ORBIT * (waiting + 0.3 * left)
     return cost + horizon.coverage_weight * (left - 0.1 * extra)
 
 
