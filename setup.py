@@ -49,6 +49,7 @@ setup(
     extras_require={
         "train": ["onnx>=1.16", "torch>=2.5"],
         "ros": ["lark", "packaging", "psutil", "pyyaml"],  # What ROS 2's own Python code imports
+        "bench": ["cvxpy", "matplotlib"],
         "dev": ["hypothesis", "import-linter", "mypy", "playwright", "pytest", "ruff"],
     },
     entry_points={
@@ -56,6 +57,7 @@ setup(
         "sunward.metrics": [
             "geometric = inspection_metric.analytic:GeometricMetric",
             "illumination = inspection_metric.analytic:IlluminationMetric",
+            "legibility = inspection_metric.legibility.metric:LegibilityMetric",
             "shadow = inspection_metric.analytic:ShadowMetric",
             "vae = inspection_metric.vae:VaeMetric",
         ],

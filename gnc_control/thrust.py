@@ -41,11 +41,15 @@ class TrackingMpc:
         self._gradient = weighted @ np.vstack(powers[1:])
         hessian = weighted @ forced + weight * np.eye(3 * nodes)
         self._program = QuadraticProgram(hessian, np.eye(3 * nodes))
+        self._free_gain = -np.linalg.solve(hessian, self._gradient)
 
     def accel_hill_mps2(self, error_hill: np.ndarray) -> np.ndarray:
         """Return the first move, or raise SolveError."""
         error_m = error_hill * self._scale
-        size_m = np.sqrt(error_m @ error_m) + 1e-9
+        moves = self._free_gain @ error_m
+        if np.abs(moves).max() <= self._bound_m[0]:  # Then the bounds change nothing.
+            return moves[:3] / self.node_s**2
+        size_m = np.sqrt(error_m @ error_m)
         bound = self._bound_m / size_m
         moves = self._program.solve(self._gradient @ error_m / size_m, -bound, bound)
         return moves[:3] * size_m / self.node_s**2

@@ -1,0 +1,15 @@
+# lookahead against greedy on three targets, fixed and tumbling. Neither was tuned on these seeds
+# or on the two real models. Summarise the results with planners.py.
+format: 1
+set:
+  metric: shadow
+  camera.enabled: false
+cases:
+  Gateway:
+  ISS: {target.file: ../../shared/models/iss.glb, target.size_m: 112}
+  Aqua: {target.file: ../../shared/models/aqua.glb, target.size_m: 16.7}
+sweep:
+  target_motion.mode: [hill, tumble]
+  planner: [greedy, lookahead]
+seeds: 5
+baseline: planner=greedy
