@@ -17,6 +17,9 @@ class ControlSettings(Settings):
     """The control step while the chaser turns or thrusts."""
     max_step_s: float | None = Field(None, gt=0)
     """The longest step while it coasts idle. Default, and most: 1/120 of an orbit."""
+    reaction_s: float = Field(0.0, ge=0, le=1000)
+    """How far ahead a new slew or transfer starts. On a wall clock, its plan needs this time to
+    arrive."""
     rate_gain_ps: float = Field(0.7, gt=0, le=100)
     """K of Eq. 9, divided by the inertia."""
     attitude_gain_ps: float = Field(0.25, gt=0, le=100)
@@ -29,4 +32,4 @@ class ControlSettings(Settings):
     def clock(self, period_s: float, longest_s: float = math.inf) -> Clock:
         """Return the grid of times for an orbit of this period."""
         idle_s = min(self.max_step_s or period_s, period_s / MPC_NODES_PER_ORBIT, longest_s)
-        return Clock(self.step_s, max(1, idle_s // self.step_s) * self.step_s)
+        return Clock(self.step_s, max(1, idle_s // self.step_s) * self.step_s, self.reaction_s)

@@ -18,6 +18,8 @@ class Clock:
     step_s: float
     idle_step_s: float
     """The longest step, taken while the chaser neither thrusts nor turns."""
+    reaction_s: float = 0.0
+    """How far ahead a new slew or transfer starts, so that its plan arrives in time."""
 
     def nearest(self, t_s: _Time) -> _Time:
         """Return the closest time on the grid."""

@@ -1,7 +1,7 @@
 """The target's motion and the sky around it, over a whole mission."""
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
@@ -11,7 +11,7 @@ from gnc_core.errors import InputError
 from gnc_core.lighting import Lighting
 from gnc_core.orbit import OrbitSettings, initial_state_eci, size_and_shape
 from gnc_core.rotations import unit
-from gnc_core.settings import Settings
+from gnc_core.settings import Settings, Vector3
 from gnc_core.table import Table
 from gnc_core.target_motion import TargetMotionSettings, target_attitude
 
@@ -20,6 +20,7 @@ LOOK_AHEAD_ORBITS = 3.0
 _ROWS_PER_ORBIT = 720
 _TUMBLE_PER_ROW_RAD = np.radians(4)
 _MAX_TUMBLE_TURNS = 10_000
+_LAMP_RANGE_M = 1.5e11
 
 
 class EnvironmentSettings(Settings):
@@ -33,6 +34,19 @@ class EnvironmentSettings(Settings):
     """Cr A / m of the chaser less that of the target, as the flight software believes it."""
     model_error: float = Field(0.2, ge=0, le=1)
     """True drag and solar pressure are each this share higher or lower; the seed draws which."""
+    planar: bool = False
+    """The chaser stays in the orbit's plane, and turns only about its normal. A testbed sets it."""
+    lamp_hill: Vector3 | None = None
+    """The direction to a lamp, fixed in the Hill frame and never eclipsed, that replaces the Sun.
+    A testbed sets it. Default: the Sun."""
+
+    @model_validator(mode="after")
+    def _possible(self) -> "EnvironmentSettings":
+        if self.planar and (self.j2 or self.drag_m2pkg or self.solar_pressure_m2pkg):
+            raise ValueError("planar flight needs j2 off, and no drag or solar pressure")
+        if self.lamp_hill is not None and not any(self.lamp_hill):
+            raise ValueError("lamp_hill must not be zero")
+        return self
 
 
 class Ephemeris:
@@ -64,6 +78,8 @@ class Ephemeris:
         normal_mps2 = np.sum(z * [earth.gravity_mps2(row, self.j2) for row in r], axis=1)
         knots_s = np.linspace(0, self.t_s[-1], 4 + int(self.t_s[-1] / 43200))
         r_sun = CubicSpline(knots_s, sun.sun_eci_m(self.epoch, knots_s))(self.t_s)
+        if environment.lamp_hill is not None:
+            r_sun = r + R_eci_hill.apply(_LAMP_RANGE_M * unit(np.array(environment.lamp_hill)))
         pressure_pa = sun.PRESSURE_AT_1_AU_PA * sun.sun_fraction(r, r_sun)[:, None]
 
         self.r_eci_m = self._table(r)
@@ -128,6 +144,8 @@ class Ephemeris:
 
     def sun_fraction(self, t_s: np.ndarray | float) -> np.ndarray:
         """Return the share of the Sun's disc that the Earth leaves uncovered."""
+        if self.environment.lamp_hill is not None:
+            return np.ones(np.shape(t_s))
         return sun.sun_fraction(self.r_eci_m(t_s), self.r_sun_eci_m(t_s))
 
     def lighting(self, t_s: float) -> Lighting:

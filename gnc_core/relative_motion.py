@@ -28,8 +28,11 @@ class RelativeMotion:
         omega = ephemeris.omega_hill_radps.values
         to_hill[:, 3:, :3] = -np.cross(omega[:, :, None], to_hill[:, :3, :3], axis=1)
         phi = to_hill @ _inertial_transition(ephemeris) @ np.linalg.inv(to_hill[0])
-        self.phi = Table(phi, step_s)
-        self.phi_inverse = Table(np.linalg.inv(phi), step_s)
+        self.axes = np.array([1.0, 1.0, not ephemeris.environment.planar])
+        """One for each Hill axis that the chaser can move along. The model ignores the others."""
+        kept = np.outer(np.tile(self.axes, 2), np.tile(self.axes, 2))
+        self.phi = Table(phi * kept, step_s)
+        self.phi_inverse = Table(np.linalg.inv(phi) * kept, step_s)
 
         causes = (ephemeris.drag_eci_mps2, ephemeris.solar_eci_mps2)
         pushes_mps2 = np.stack([R_hill_eci.apply(cause.values) for cause in causes], axis=2)

@@ -72,6 +72,8 @@ class Aimer:
         fresh_s = _FRESH_VIEW_RAD / context.ephemeris.turn_radps
         self.pace_s = context.clock.ceil(max(context.frame_interval_s, fresh_s))
         safety, self._aligns = context.safety, getattr(planner, "aligns_burns", False)
+        self._planar = context.ephemeris.environment.planar
+        self._aligns &= not self._planar
         excluded = safety.enforce and safety.sun_exclusion_deg > 0
         self._sun_rad = np.radians(safety.sun_exclusion_deg) + SUN_MARGIN_RAD if excluded else 0.0
 
@@ -144,6 +146,10 @@ class Aimer:
         look_eci = np.einsum("ijk,ik->ij", R_eci_target[views.sample], -views.to_camera)
         sun_eci = ephemeris.sun_eci(float(times_s[0]))
         allowed = look_eci @ sun_eci <= np.cos(self._sun_rad)
+        if self._planar:  # A yaw leaves the boresight at its own elevation.
+            normal_eci = ephemeris.R_eci_hill(t_s).apply([0.0, 0.0, 1.0])
+            apart_rad = np.arcsin(look_eci @ normal_eci) - np.arcsin(boresight_eci @ normal_eci)
+            allowed &= np.cos(apart_rad) >= cos_half_field(self._context.scene.camera.pinhole)
         while allowed.any():
             looks = Looks(
                 now_s=t_s,
@@ -174,5 +180,10 @@ class Aimer:
         along_m = r_cam_m @ boresight
         depth_m = np.sqrt(max(along_m**2 + offset_eci_m @ offset_eci_m - r_cam_m @ r_cam_m, 0))
         point_eci = rotate(q_eci, unit(r_cam_m + (depth_m - along_m) * boresight))
+        if self._planar:
+            R_eci_hill = self._context.ephemeris.R_eci_hill(0.0)
+            x, y, _ = R_eci_hill.apply([point_eci, offset_eci_m], inverse=True).T
+            yaw_rad = np.diff(np.arctan2(y, x))[0]
+            return Rotation.from_rotvec(R_eci_hill.apply([0.0, 0.0, yaw_rad])).as_quat()
         turn = shortest_arc(point_eci, unit(offset_eci_m))
         return around_sun(turn, rotate(q_eci, boresight), sun_eci, self._sun_rad)

@@ -12,6 +12,7 @@ from gnc_planning.context import Planner, PlanningContext
 from gnc_planning.fuel import FuelGauge
 from gnc_planning.monitor import Monitor
 from gnc_planning.progress import Progress
+from gnc_planning.safety import READY
 
 _RETRY_ORBITS = 1 / 16
 _FUEL_RESERVE_ORBITS = 1.25
@@ -30,14 +31,20 @@ class DiscretePlanner:
         self._fallbacks: list[Path] = []
         self._goal_pending = False
         self._shot: Shot | None = None
-        self._route_s = self._wake_s = self._camera_ready_s = 0.0
+        self._route_s = self._wake_s = self._camera_ready_s = self._slew_from_s = 0.0
         self._empty_s, self._note = np.inf, ""
         self._doubt, self._drift_s = "", np.inf
         """What is wrong with the estimate, and since when the chaser has drifted for it."""
 
-    def step(self, state: State, observations: Observations | None, plan: Plan | None) -> Decision:
-        """Return the decision, given the answer to any frame just taken and the last plan."""
-        t_s, self._note = state.t_s, ""
+    def step(
+        self, state: State, observations: Observations | None, plan: Plan | None, now_s: float = 0.0
+    ) -> Decision:
+        """Return the decision, given the answer to any frame just taken and the last plan.
+
+        On a wall clock the step may be late, and now_s is then the present.
+        """
+        t_s, self._note, clock = state.t_s, "", self._context.clock
+        self._slew_from_s = clock.ceil(max(t_s, now_s) + clock.reaction_s)
         if observations is not None:
             self.progress.update(state, observations)
         if state.covariance is not None and (held := self._hold_back(state, plan)):
@@ -55,7 +62,7 @@ class DiscretePlanner:
         t_s, path, monitor = state.t_s, plan.path if plan else None, self._monitor
         safety, period_s = self._context.safety, self._context.motion.period_s
         doubted = bool(self._doubt)
-        self._doubt = distrust(state, path, safety, period_s, 0.5 if doubted or not plan else 1.0)
+        self._doubt = distrust(state, path, safety, period_s, READY if doubted or not plan else 1)
         if not self._doubt:
             if doubted:
                 self._note = "The estimate is good enough to burn on."
@@ -122,7 +129,9 @@ class DiscretePlanner:
 
         # A shot may end a little after the next routing is due, which then waits for it.
         window_s = (self._camera_ready_s, min(self._route_s + 2 * self._aimer.pace_s, self._end_s))
-        self._shot = self._aimer.next_shot(t_s, window_s, path, plan.slew.q_eci_chaser_xyzw[-1])
+        q_eci_chaser = plan.slew.q_eci_chaser_xyzw[-1]
+        shot = self._aimer.next_shot(self._slew_from_s, window_s, path, q_eci_chaser)
+        self._shot = shot and replace(shot, stamp_s=t_s)
         if self._shot is None:
             self._wake_s = self._route_s
         return ""

@@ -20,9 +20,10 @@ class DiscretePlannerNode(LockstepNode):
         """Decide at each step, once any frame that the last plan asked for has its answer."""
         plan = None
         while True:
-            state = yield from self.inbox.estimate()
+            state = yield from self.inbox.estimate(plan.next_s if plan else None)
             observations = None
             if plan is not None and plan.capture:
                 observations = yield from self.inbox.observations(state.t_s, self._poi_count)
-            self.send(self.outbox.decision(self._planner.step(state, observations, plan)))
+            decision = self._planner.step(state, observations, plan, self.inbox.now_s())
+            self.send(self.outbox.decision(decision))
             plan = yield from self.inbox.plan(state.t_s)

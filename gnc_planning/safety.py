@@ -1,7 +1,7 @@
 """The safety constraints, as settings."""
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from gnc_core.chaser import ChaserSettings
 from gnc_core.ephemeris import Ephemeris
@@ -10,6 +10,8 @@ from gnc_core.settings import Settings
 
 SIGMAS = 3.0
 """How many standard deviations of an error the margins allow for."""
+READY = 0.5
+"""The share of their limits that an estimate's errors must be under for burns to begin."""
 
 
 def error_bounds(state: State) -> np.ndarray:
@@ -49,6 +51,9 @@ class SafetySettings(Settings):
     """The speed limit divided by the range. Default: 3 times the orbit's fastest angular rate."""
     keep_in_radius_m: float | None = Field(None, gt=0)
     """The chaser stays within this range. Default: 8 K, or 3 times its range at the start."""
+    keep_in_box_m: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+    """Every planner's paths stay this near the target on each Hill axis. A testbed sets it, from
+    its room. Default: no limit."""
     sun_exclusion_deg: float = Field(30.0, ge=0, le=80)
     """The least angle between the boresight and the Sun, slews and eclipses included."""
     delta_v_budget_mps: float | None = Field(None, ge=0)
@@ -80,8 +85,15 @@ class SafetySettings(Settings):
         """Return these settings with the errors of an estimate added."""
         if state.covariance is None:
             return self
+        return self._plus(*error_bounds(state)[:2].tolist())
+
+    def widened_for_start(self) -> "SafetySettings":
+        """Return these settings with the most added that a filter can have when burns begin."""
+        assert self.max_position_error_m and self.max_velocity_error_mps
+        return self._plus(READY * self.max_position_error_m, READY * self.max_velocity_error_mps)
+
+    def _plus(self, position_m: float, velocity_mps: float) -> "SafetySettings":
         assert self.position_error_m is not None and self.velocity_error_mps is not None
-        position_m, velocity_mps, _ = error_bounds(state).tolist()
         errors = {
             "position_error_m": self.position_error_m + position_m,
             "velocity_error_mps": self.velocity_error_mps + velocity_mps,

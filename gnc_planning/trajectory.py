@@ -39,8 +39,13 @@ class TrajectoryPlanner:
         self._busy_s = 0.0
         self._settle_s = _SETTLE_STEPS * clock.step_s * (chaser.thrust_error_deg > 0)
 
-    def step(self, state: State, decision: Decision) -> Plan:
-        """Return the references in force, and the time of the next step."""
+    def step(self, state: State, decision: Decision, now_s: float = 0.0) -> Plan:
+        """Return the references in force, and the time of the next step.
+
+        On a wall clock the step may be late, and now_s is then the present. Nothing new starts
+        before it, and the steps up to it are skipped, but for one that takes a frame.
+        """
+        now_s = max(state.t_s, now_s)
         t_s, goal, shot, note = state.t_s, decision.goal, decision.shot, decision.note
         path, slew = (self._plan.path, self._plan.slew) if self._plan else self._hold(state)
         if decision.drift:
@@ -49,13 +54,15 @@ class TrajectoryPlanner:
         try:
             if goal is not None and goal.stamp_s > self._goal_stamp_s:
                 self._goal_stamp_s = goal.stamp_s
-                path = self._join(state, path, goal)
+                path = self._join(state, now_s, path, goal)
             if shot is not None and shot.stamp_s > self._shot_stamp_s:
                 self._shot_stamp_s = shot.stamp_s
-                slew = self._turn(t_s, slew, shot)
+                slew = self._turn(now_s, slew, shot)
         except SolveError as error:
-            note = f"Staying on the last checked plan. {error}"
-        next_s = self._next_s(t_s, path, slew, decision.wake_s)
+            note = f"{note} Staying on the last checked plan. {error}".lstrip()
+        next_s = self._next_s(now_s, path, slew, decision.wake_s)
+        if t_s < self._shot_s <= now_s:
+            next_s = self._shot_s
         capture = self._capture and next_s == self._shot_s
         self._plan = Plan(t_s, path, slew, next_s, capture, decision.ending, note, decision.drift)
         return self._plan
@@ -68,16 +75,16 @@ class TrajectoryPlanner:
             Slew(t_s, np.array([t_s]), q_eci_chaser[None], np.zeros((1, 3))),
         )
 
-    def _join(self, state: State, path: Path, goal: Path) -> Path:
+    def _join(self, state: State, now_s: float, path: Path, goal: Path) -> Path:
         """Return the goal, with a transfer to it if it starts later than now."""
-        monitor, t_s, now_s = self._monitor, state.t_s, np.array([state.t_s])
-        state_hill = self._motion.along(path, now_s)[0]
+        monitor, t_s = self._monitor, self._clock.ceil(now_s + self._clock.reaction_s)
+        state_hill = self._motion.along(path, np.array([t_s]))[0]
         self._fuel.fly(path, t_s)
         if goal.t_s[0] > t_s:
             goal = self._transfers.plan(Path.coasting(goal.stamp_s, t_s, state_hill), goal)
         end_s = max(goal.t_s[-1] + monitor.lookout_s, t_s + self._motion.period_s)
         objection = monitor.objection(goal, t_s, end_s, state)
-        if not objection and monitor.gap(monitor.states(goal, now_s)[0], state_hill) > 1:
+        if not objection and monitor.gap(monitor.states(goal, np.array([t_s]))[0], state_hill) > 1:
             objection = "it does not start where the chaser is"
         if self._fuel.empty_s(goal) < goal.t_s[-1]:
             objection = "it is over the delta-v budget"

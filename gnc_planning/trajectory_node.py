@@ -17,7 +17,10 @@ class TrajectoryPlannerNode(LockstepNode):
 
     def run(self) -> Waiting[None]:
         """Plan at each step."""
+        next_s = None
         while True:
-            state = yield from self.inbox.state(topics.ESTIMATE)
+            state = yield from self.inbox.state(topics.ESTIMATE, next_s)
             decision = yield from self.inbox.decision(state.t_s)
-            self.send(self.outbox.plan(self._planner.step(state, decision)))
+            plan = self._planner.step(state, decision, self.inbox.now_s())
+            self.send(self.outbox.plan(plan))
+            next_s = plan.next_s

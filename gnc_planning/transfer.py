@@ -43,7 +43,7 @@ def burn_path(
     if np.any(np.diff(knots_s) < 0):
         raise SolveError("The burns overlap.")
     accel_mps2, changes = np.zeros((len(knots_s), 3)), np.zeros((len(knots_s), 6))
-    accel_mps2[1::2] = dv_mps / (2 * half_s[:, None])
+    accel_mps2[1::2] = motion.axes * dv_mps / (2 * half_s[:, None])
     changes[2::2] = motion.burn(on_s, off_s, accel_mps2[1::2])
     constants = motion.constants(start.t_s[0], start.state_hill[0]) + np.cumsum(changes, axis=0)
     return Path(start.stamp_s, knots_s, motion.coast(knots_s, constants), accel_mps2)

@@ -120,6 +120,19 @@ class Inbox:
             values["drift"],
         )
 
+    def plan_to_follow(self, t_s: float, wall_step_s: float | None) -> Waiting[Plan]:
+        """Return the plan for t_s or, given a wall clock's step, the latest that has come."""
+        if wall_step_s is None:
+            return (yield from self.plan(t_s))
+        while self._queues[topics.PLAN] or topics.PLAN not in self._in_force:
+            self._in_force[topics.PLAN] = yield from self.plan()
+        return replace(self._in_force[topics.PLAN], t_s=t_s, next_s=t_s + wall_step_s)
+
+    def now_s(self) -> float:
+        """Return the time of the newest estimate still unread. In lock-step there is none: zero."""
+        unread = self._queues[topics.ESTIMATE[0]]
+        return mission_time_s(unread[-1]) if unread else 0.0
+
     def commands(self, t_s: float) -> Waiting[tuple[np.ndarray, np.ndarray]]:
         """Return the commanded force and torque."""
         thrust = yield from self.take(topics.FORCE, t_s)

@@ -15,7 +15,7 @@ from rosidl_runtime_py.utilities import get_message
 from gnc_core.errors import InputError
 from gnc_ros.inbox import Inbox, StreamError, Waiting
 from gnc_ros.outbox import Outbox
-from gnc_ros.topics import Topic
+from gnc_ros.topics import BACKLOG, Topic
 from gnc_ros.wire import Packet
 
 try:
@@ -52,7 +52,7 @@ class LockstepNode:
         self._arrived: set[Topic] = set()
         self._mismatched: Topic | None = None
         self._publishers = {
-            topic: node.create_publisher(get_message(topic.type), topic.name, _qos(topic))
+            topic: node.create_publisher(get_message(topic.type), topic.name, flight_qos(topic))
             for topic in outputs
         }
         for topic in inputs:
@@ -61,7 +61,7 @@ class LockstepNode:
                 get_message(topic.type),
                 topic.name,
                 self._receiver(topic),
-                _qos(topic),
+                flight_qos(topic, BACKLOG),
                 event_callbacks=events,
                 raw=True,
             )
@@ -125,5 +125,6 @@ class LockstepNode:
         self._mismatched = topic
 
 
-def _qos(topic: Topic) -> QoSProfile:
-    return QoSProfile(depth=topic.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+def flight_qos(topic: Topic, depth: int | None = None) -> QoSProfile:
+    """Return the QoS of the flight's topics: reliable and transient-local."""
+    return QoSProfile(depth=depth or topic.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)

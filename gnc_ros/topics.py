@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 HISTORY = 32
 """How many messages a publisher keeps for a subscriber that is late or slow."""
+BACKLOG = 400
+"""How many a flight node can have waiting. A wall clock does not stop for a slow planner."""
 RECEIPT_STEPS = 8
 """The recorder sends a receipt once in this many steps."""
 

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, ValidationError
 
@@ -37,6 +38,8 @@ class LaunchArguments(Settings):
     """A new folder for the results."""
     simulator: str = "builtin"
     """What gives the truth and the frames."""
+    network: Literal["loopback", "lab"] = "loopback"
+    """With simulator:=testbed only, `lab` lets the nodes reach other machines."""
     rviz: bool = False
     """Show the flight in RViz."""
     inspection_package: str | None = None
@@ -66,10 +69,19 @@ class LaunchArguments(Settings):
             first = error.errors()[0]
             raise InputError(f"{first['loc'][0]}:={first['input']}: {first['msg']}.") from error
 
+    @property
+    def wall_clock(self) -> bool:
+        """Whether the flight goes by the wall clock, not in lock-step."""
+        return "testbed" in SIMULATORS[self.simulator]
+
     def load(self) -> Mission:
         """Return the mission. With a user's inspection node it needs only the forecast's metric."""
         if self.simulator not in SIMULATORS:
             raise InputError(f"simulator:={self.simulator}: choose from {', '.join(SIMULATORS)}.")
+        if self.network == "lab" and self.simulator != "testbed":
+            raise InputError(
+                "network:=lab is for simulator:=testbed. Simulations stay on loopback."
+            )
         if bool(self.inspection_package) != bool(self.inspection_executable):
             raise InputError("Give both inspection_package:= and inspection_executable:=.")
         if self.inspection_package and self.metric:
@@ -80,8 +92,14 @@ class LaunchArguments(Settings):
             raise InputError(f"set:={self.set}: {error}. Quote a value that has spaces.") from error
         named = self.model_dump(include={"metric", "forecast", "planner", "seed"})
         named |= {"target.file": self.target, "target.size_m": self.size}
+        named["render.engine"] = "isaac" if self.simulator == "isaac" else None
         given = {key: value for key, value in named.items() if value is not None}
         mission = load_mission(self.mission, parse_overrides(assignments) | given)
+        if self.wall_clock and not mission.testbed.enabled:
+            raise InputError(
+                f"simulator:={self.simulator} needs a mission that describes the testbed, with "
+                "'testbed.enabled' true. Start from mission:=atmos."
+            )
         if self.inspection_package:
             forecast = mission.forecast or "shadow"
             return mission.model_copy(update={"metric": forecast, "forecast": forecast})

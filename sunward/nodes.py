@@ -11,9 +11,13 @@ from sunward.threads import use_one_blas_thread
 
 if TYPE_CHECKING:
     from gnc_ros.node import LockstepNode
+    from testbed_bridge.wall_node import WallNode
 
 SIMULATORS: dict[str, tuple[str, ...]] = {
     "builtin": ("simulator",),
+    "isaac": ("simulator",),  # Which starts Isaac Sim, as render.engine then says.
+    "testbed": ("testbed",),
+    "rehearsal": ("testbed", "table", "table_camera"),
     "external": (),
 }
 """The executables that each `simulator:=` starts beside the flight's."""
@@ -50,7 +54,7 @@ def main(name: str) -> None:
     os._exit(status)  # Tearing down the interpreter would cost each node half a second.
 
 
-def _build(name: str, node: Any) -> "LockstepNode":
+def _build(name: str, node: Any) -> "LockstepNode | WallNode":
     from gnc_control.attitude_node import AttitudeControllerNode
     from gnc_control.thrust_node import ThrustControllerNode
     from gnc_navigation.filter import FilterNavigation
@@ -64,11 +68,16 @@ def _build(name: str, node: Any) -> "LockstepNode":
     from sunward.mission_file import load_mission
     from sunward.recorder import provenance
     from sunward.recorder_node import RecorderNode
+    from sunward.testbed_parts import make_node
 
     folder = Path(node.declare_parameter("run_folder", ".").value)
     timeout_s = node.declare_parameter("timeout_s", TIMEOUT_S).value
     assembly = Assembly(load_mission(folder / "mission.yaml"))
+    wall_clock = node.declare_parameter("wall_clock", False).value
+    wall_step_s = assembly.mission.control.step_s if wall_clock else None
     match name:
+        case "testbed" | "table" | "table_camera":
+            return make_node(name, node, assembly, folder)
         case "simulator":
             return SimulatorNode(node, assembly.simulator(), timeout_s)
         case "navigation":
@@ -82,10 +91,14 @@ def _build(name: str, node: Any) -> "LockstepNode":
         case "trajectory_planner":
             return TrajectoryPlannerNode(node, assembly.trajectory_planner())
         case "attitude_controller":
-            return AttitudeControllerNode(node, assembly.attitude_controller())
+            return AttitudeControllerNode(node, assembly.attitude_controller(), wall_step_s)
         case "thrust_controller":
-            return ThrustControllerNode(node, assembly.thrust_controller())
+            return ThrustControllerNode(node, assembly.thrust_controller(), wall_step_s)
     facts = provenance(assembly)
+    if node.declare_parameter("external", False).value:
+        facts["renderer"] = "external"
     if outside := node.declare_parameter("inspection_node", "").value:
         facts["metric"] = outside
+    if wall_clock:
+        facts["wall_clock"] = True
     return RecorderNode(node, assembly, folder, facts, timeout_s)

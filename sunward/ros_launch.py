@@ -23,8 +23,11 @@ from sunward.nodes import FLIGHT_NODES, SIMULATORS
 from sunward.report.single import finish_run
 from sunward.run_folder import Run
 from sunward.runner import prepare
+from sunward.testbed_parts import warm_up
+from testbed_bridge.bridge import BRAKING_S
 
 _DOMAINS = 102  # Higher ones use ports that the kernel hands out.
+_LINGERING = "recorder", "testbed", "table"
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -58,12 +61,18 @@ class _Flight:
             _check_installed(context, *outside)
         if given.rviz:
             _check_installed(context, "rviz2", "rviz2")
-        self._lease, domain = _lease_domain()
+        self._lease, domain = _lease_domain(given.simulator)
         assembly, self._folder = prepare(mission, given.out, verbose=True)
-        OUT.print(f"ROS 2      ROS_DOMAIN_ID={domain}, on this machine only")
+        if given.wall_clock:
+            warm_up(assembly)
+        lab = given.network == "lab"
+        where = "on the lab's network" if lab else "on this machine only"
+        OUT.print(f"ROS 2      ROS_DOMAIN_ID={domain}, {where}")
 
-        self._environment = _loopback_environment(domain)
+        self._environment = dict(os.environ) if lab else _loopback_environment(domain)
         parameters = {"run_folder": _text(self._folder), "timeout_s": given.timeout}
+        parameters["wall_clock"] = given.wall_clock
+        parameters["external"] = given.simulator == "external"
         self.nodes = []
         if given.inspection_package:
             parameters["inspection_node"] = _text("{}/{}".format(*outside))
@@ -84,9 +93,11 @@ class _Flight:
         self._show_progress(context)
 
     def _node(self, package: str | None, executable: str | None, **options: Any) -> Node:
-        """Return a node that the kernel ends if the launcher dies; the recorder may save first."""
+        """Return a node that the kernel ends if the launcher dies; some first save or brake."""
         ours = package == "sunward"
-        prefix = ["setpriv", "--pdeathsig", "TERM" if ours and executable == "recorder" else "KILL"]
+        prefix = ["setpriv", "--pdeathsig", "TERM" if ours and executable in _LINGERING else "KILL"]
+        if executable in SIMULATORS["rehearsal"]:
+            options["sigterm_timeout"] = str(BRAKING_S + 5)
         return Node(
             package=package,
             executable=executable,
@@ -98,8 +109,7 @@ class _Flight:
         )
 
     def _show_progress(self, context: LaunchContext) -> None:
-        if (self._folder / "summary.json").exists():
-            summary = Run(self._folder).summary
+        if (summary := Run(self._folder).summary)["sim_time_s"]:
             done = f"Flying: {summary['inspected']} POIs inspected"
             self._bar.update(self._task, completed=summary["sim_time_s"], description=done)
         self._next_look = context.asyncio_loop.call_later(1, self._show_progress, context)
@@ -107,6 +117,8 @@ class _Flight:
     def _on_exit(self, event: Any, context: LaunchContext) -> list[Any]:
         self._running -= 1
         self._recorded |= event.action is self._recorder and event.returncode == 0
+        if event.process_name.startswith("testbed-") and event.returncode:
+            self._recorded = False  # The flyer may not have stopped.
         if not self._running:
             return [OpaqueFunction(function=self._conclude)]
         if context.is_shutdown:
@@ -121,10 +133,8 @@ class _Flight:
         self._lease.close()
         if self._recorded:
             finish_run(self._folder)
-        run = Run(self._folder) if (self._folder / "summary.json").exists() else None
-        if run:
-            print_summary(run)
-        if not (run and self._recorded and run.summary["status"] == "flown"):
+        print_summary(run := Run(self._folder))
+        if not (self._recorded and run.summary["status"] == "flown"):
             raise RuntimeError("The mission was not flown.")  # Which makes launch exit with 1.
 
 
@@ -143,30 +153,37 @@ def _check_installed(context: LaunchContext, package: str | None, executable: st
         ) from error
 
 
-def _lease_domain() -> tuple[socket.socket, int]:
+def _lease_domain(simulator: str) -> tuple[socket.socket, int]:
     """Return the user's ROS domain or, while other launches hold it, the next that is free.
 
+    A real flyer listens in the user's. So a testbed takes only that, and a rehearsal never.
     The lease is a name in Linux's abstract socket namespace, which ends with this process.
     """
     wanted = os.environ.get("ROS_DOMAIN_ID") or "0"
     if not wanted.isdecimal():
         raise InputError(f"ROS_DOMAIN_ID is {wanted!r}. Set it to a number from 0 to 101.")
     lease = socket.socket(socket.AF_UNIX)
-    for domain in (int(wanted), *((int(wanted) + k) % _DOMAINS for k in range(1, _DOMAINS))):
+    own, others = [int(wanted)], [(int(wanted) + k) % _DOMAINS for k in range(1, _DOMAINS)]
+    for domain in {"testbed": own, "rehearsal": others}.get(simulator, own + others):
         try:
             lease.bind(f"\0sunward-ros-domain-{domain}")
         except OSError:
             continue
         return lease, domain
-    raise OSError("Other launches hold every ROS domain. Wait for one to end.")
+    raise OSError(
+        "Other launches hold every ROS domain that this one may use. Wait for one to end."
+    )
 
 
 def _loopback_environment(domain: int) -> dict[str, str]:
     """Return the nodes' environment, in which a simulation cannot command a robot on the LAN."""
-    remote = "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY"
+    remote = "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY", "CYCLONEDDS_URI"
     environment = {name: value for name, value in os.environ.items() if name not in remote}
     if environment.get("ROS_DISTRO") == "humble":
         environment["ROS_LOCALHOST_ONLY"] = "1"
+    else:  # Whatever the discovery range, Cyclone DDS would choose the LAN's interface.
+        interface = '<Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces>'
+        environment["CYCLONEDDS_URI"] = f"<General>{interface}</General>"
     return environment | {
         "ROS_DOMAIN_ID": str(domain),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",

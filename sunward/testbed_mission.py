@@ -34,9 +34,9 @@ def fit_to_testbed(mission: Mission, target_radius_m: float) -> Mission:
     assert keep_out_m
     if box_m.min() <= 0 or box_m[1] < 1.25 * keep_out_m:
         raise InputError(
-            f"The mock-up would be {2 * target_radius_m / testbed.length_scale:.3g} m across, which "
-            "leaves no room to fly between 'testbed.room_min_m' and 'testbed.room_max_m'. Raise "
-            "'testbed.length_scale'."
+            f"The mock-up would be {2 * target_radius_m / testbed.length_scale:.3g} m across, "
+            "which leaves no room to fly between 'testbed.room_min_m' and 'testbed.room_max_m'. "
+            "Raise 'testbed.length_scale'."
         )
     orbital_n = 2 * testbed.mass_kg * turn_radps**2 * box_m[1] / testbed.length_scale
     if orbital_n > _ORBIT_SHARE * testbed.max_force_n:

@@ -39,7 +39,7 @@ def make_table(assembly: Assembly, bridge: Bridge) -> Table:
 
 
 def warm_up(assembly: Assembly) -> None:
-    """Simulate up to the first frame. That compiles, into a cache, what must not stall in flight."""
+    """Simulate up to the first frame. That compiles and caches what would stall the flight."""
     next((step for step in fly(assembly) if step.observations), None)
 
 

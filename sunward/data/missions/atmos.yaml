@@ -4,7 +4,9 @@ format: 1
 duration_orbits: 1
 metric: shadow
 camera:
-  fov_deg: 35
+  fov_deg: 25
+  width_px: 384
+  height_px: 384
 testbed:
   enabled: true
   # Measure these in your own laboratory.
