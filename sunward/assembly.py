@@ -263,7 +263,7 @@ class Assembly:
         m, detector = self.mission, None
         if m.detection.enabled:
             examiner = Examiner(self.scene, self.ephemeris, m.detection, m.camera, m.render)
-            detector = Detector(examiner, m.seed)
+            detector = Detector(examiner, self.scene.feature_size_m, m.seed)
         return Inspector(self.scene, self.ephemeris, self.metric(m.metric), detector)
 
     def discrete_planner(self) -> DiscretePlanner:
