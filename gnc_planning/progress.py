@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from gnc_core.chance import admitted
+from gnc_core.findings import OTHER_GEOMETRY_RAD, Verdict
 from gnc_core.messages import Observations, State
 from gnc_core.rotations import dot
 from gnc_core.views import Views
@@ -12,6 +13,7 @@ from gnc_planning.outlook import Outlook
 
 _REMEMBERED_FAILURES = 24
 _SAME_GEOMETRY_RAD = 0.25
+_SECOND_LOOK_NOVELTY = 1 - 0.9 * np.exp(-0.5 * (1.2 * OTHER_GEOMETRY_RAD / _SAME_GEOMETRY_RAD) ** 2)
 
 
 class Progress:
@@ -20,8 +22,12 @@ class Progress:
     def __init__(self, context: PlanningContext) -> None:
         self._context, count = context, len(context.scene.pois)
         self.inspected = np.zeros(count, bool)
+        self._doubted = np.zeros(count, bool)
+        """Inspected, but waiting for a second look for damage."""
         self.trust = np.ones(count)
         """Falls for a POI each time that it scores below its forecast."""
+        self.safety = context.safety
+        """The constraints to plan within, widened by the estimate's errors at each routing."""
         self._failure_count = np.zeros(count, np.int64)
         self._failures = np.zeros((count, _REMEMBERED_FAILURES, 7))
         self.outlook, ephemeris = Outlook(context), context.ephemeris
@@ -33,8 +39,8 @@ class Progress:
 
     @property
     def wanted(self) -> np.ndarray:
-        """The ids of the POIs that are not yet inspected."""
-        return np.flatnonzero(~self.inspected)
+        """The ids of the POIs that are not yet inspected, or that need a second look."""
+        return np.flatnonzero(~self.inspected | self._doubted)
 
     def update(self, state: State, observations: Observations) -> None:
         """Take in the answer to the frame that was taken in this state."""
@@ -43,16 +49,28 @@ class Progress:
         nu = np.zeros(len(self.inspected))
         nu[observations.poi_id] = observations.nu
         views = context.scene.in_frame(state, context.ephemeris)[0]
+        if observations.findings is not None:
+            self._note_doubts(observations.poi_id, observations.findings["verdict"], views)
         views = views[~self.inspected[views.poi_id]]
         if not len(views):
             return
         forecast = context.forecast(views)
         shortfall = forecast - nu[views.poi_id]
         failed = shortfall > context.settings.min_nu / 2
-        poi_id = views.poi_id[failed]
-        self.trust[poi_id] *= 1 - 0.2 * shortfall[failed]
+        self._remember(views[failed], shortfall[failed], shortfall[failed] / forecast[failed])
+
+    def _note_doubts(self, poi_id: np.ndarray, verdict: np.ndarray, views: Views) -> None:
+        """A fresh look that leaves a POI in doubt counts as a failure, so the next one differs."""
+        self._doubted[poi_id[verdict > 0]] = verdict[verdict > 0] == Verdict.NEEDS_SECOND_LOOK
+        views = views[self._doubted[views.poi_id]]
+        views = views[self.expected(views) > 0]
+        self._remember(views, np.ones(len(views)), np.ones(len(views)))
+
+    def _remember(self, views: Views, shortfall: np.ndarray, share: np.ndarray) -> None:
+        poi_id = views.poi_id
+        self.trust[poi_id] *= 1 - 0.2 * shortfall
         self._failures[poi_id, self._failure_count[poi_id] % _REMEMBERED_FAILURES] = np.c_[
-            views.to_camera[failed], views.to_sun[failed], shortfall[failed] / forecast[failed]
+            views.to_camera, views.to_sun, share
         ]
         self._failure_count[poi_id] += 1
 
@@ -63,6 +81,8 @@ class Progress:
         novelty = _novelty(
             views.poi_id, views.to_camera, views.to_sun, self._failures, self._failure_count
         )
+        lit = views.unshadowed & (views.sun_fraction > 0)
+        novelty[self._doubted[views.poi_id] & ~(lit & (novelty >= _SECOND_LOOK_NOVELTY))] = 0
         return self._context.forecast(views) * self.trust[views.poi_id] * novelty
 
     def failed_views(self, poi_id: int) -> np.ndarray:
@@ -72,7 +92,7 @@ class Progress:
     def hopeful(self, t_s: float) -> np.ndarray:
         """Return the ids of the wanted POIs that some later view could still inspect."""
         best = self._hope[max(int(self._hope_s.searchsorted(t_s)) - 1, 0)] * self.trust
-        return np.flatnonzero(~self.inspected & (best >= self._context.settings.min_nu))
+        return self.wanted[best[self.wanted] >= self._context.settings.min_nu]
 
 
 @njit(cache=True)

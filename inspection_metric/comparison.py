@@ -3,17 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, maximum_filter
+from scipy.ndimage import label
 
-THRESHOLD = 5.0
-"""In standard deviations."""
-FAINTEST_CONTRAST = 0.6
-"""A pixel is seen well if a spot of the feature size, this much darker, would stand out there."""
-_SPREAD_WEIGHT = 1.0
-_SHADING_ERROR = 0.03
-_EDGE_ERROR_PX = 0.1
-_DARK_ERROR = 0.001
-_FILTER_FEATURES = 0.3
+THRESHOLD = 3.8
+"""The distance, in standard deviations, that scores 1."""
+HINT = 0.8
+"""From this score a place is not clean, though it is no evidence by itself."""
+
+# The weights of the errors were fitted on seeds from 100 up, without torn foil.
+_FILTER_FEATURES = 0.36
+_SPREAD_WEIGHT, _WIDE_SPREAD_WEIGHT = 1.5, 0.15
+_EDGE_ERROR_PX = 0.2
+_SHADING_ERROR, _COLOR_ERROR, _DARK_ERROR = 0.012, 0.01, 0.001
+_MIXED_PIXEL_ERROR = 0.6
+_BOUNCE_ERROR, _BOUNCE_COLOR_ERROR, _FIREFLY = 0.05, 0.02, 0.04
+_OWN_SHARE = 0.025
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,16 +25,24 @@ class Window:
     """Arrays over the pixels of a square. Light is linear, and 1 fills the well."""
 
     seen: np.ndarray
-    """Shape (H, W, 3)."""
+    """Shape (N, N, 3)."""
     inside: np.ndarray
     """Which pixels are in the frame."""
     predicted: np.ndarray
-    """Shape (H, W, Suns, 3): registered and blurred, but not clipped."""
-    material: np.ndarray
-    disc: np.ndarray
-    """Which pixels show the surface that is checked."""
+    """Shape (N, N, Suns, 3): registered and blurred, but not clipped."""
+    bounced: np.ndarray
+    """The part of the prediction that is earthshine or has come off other surfaces."""
+    share: np.ndarray
+    """Each material's share of a pixel's light, shape (N, N, materials)."""
+    reach: np.ndarray
+    """How far each pixel's surface is from the POI, over the radius that is checked."""
     feature_px: float
     cos_view: float
+
+    @property
+    def disc(self) -> np.ndarray:
+        """Which pixels show the surface that is checked."""
+        return self.reach <= 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,23 +50,29 @@ class Comparison:
     """Maps over a window."""
 
     score: np.ndarray
-    """The difference over the threshold, at the peaks within the disc; elsewhere zero."""
+    """The difference over the threshold, within the disc; elsewhere zero."""
     seen_well: np.ndarray
+    """Where a black spot of the feature size would score at least `HINT`."""
     expected: np.ndarray
     """The prediction, with the fitted albedos."""
 
 
 def blurred(image: np.ndarray, sigma_px: float) -> np.ndarray:
-    """Return an array smoothed along its first two axes."""
-    return gaussian_filter(image, [sigma_px] * 2 + [0] * (image.ndim - 2), mode="nearest")
+    """Return a square array under a Gaussian blur of its first two axes."""
+    side = len(image)
+    offsets_px = np.arange(side, dtype=np.float32) - np.arange(side, dtype=np.float32)[:, None]
+    weights = np.exp(np.maximum(-0.5 * (offsets_px / float(max(sigma_px, 0.1))) ** 2, -20))
+    weights /= weights.sum(axis=1, keepdims=True)
+    tall = weights @ image.reshape(side, -1)
+    return (weights @ tall.reshape(side, side, -1)).reshape(image.shape)
 
 
 def misfits(seen: np.ndarray, inside: np.ndarray, fine: np.ndarray) -> np.ndarray:
-    """Return how badly a window fits each shift of a wider prediction, in half-pixel steps.
+    """Return how badly a window fits each shift of a wider, grey prediction, in half pixels.
 
     It compares the slopes of log brightness, which a wrong albedo leaves alone.
     """
-    seen, fine = (np.log(np.minimum(image, 1).mean(axis=2) + 0.02) for image in (seen, fine))
+    seen, fine = (np.log(np.minimum(grey, 1) + 0.02) for grey in (seen.mean(axis=2), fine))
     span = 2 * len(seen) - 1
     error = np.lib.stride_tricks.sliding_window_view(fine, (span, span))[..., ::2, ::2] - seen
     down = abs(error[..., 2:, :] - error[..., :-2, :]) * (inside[2:] & inside[:-2])
@@ -65,60 +83,87 @@ def misfits(seen: np.ndarray, inside: np.ndarray, fine: np.ndarray) -> np.ndarra
 def compare(
     window: Window, albedo_error: float, blur_px: float, noise: tuple[float, float]
 ) -> Comparison:
-    """Return the smoothed difference in units of what could explain it without damage.
+    """Score the smoothed colour difference d by sqrt(d' C^-1 d), over the threshold.
 
-        z^2 = mean over R, G, B of (seen - expected)^2 / (spread^2 + shading^2 + edge^2 + sensor^2)
-
-    `noise` is the sensor's variance at a full well, and in the dark.
+    C is the covariance of what could explain d without damage. Shadow edges, glints and fine
+    detail mostly change brightness, so a change of hue stands out even there. `noise` is the
+    sensor's variance at a full well, and in the dark.
     """
     sigma_px = _FILTER_FEATURES * window.feature_px * np.sqrt(window.cos_view)
-    inside = window.inside[..., None]
-    gain, nudge = _fit(window, albedo_error)
-    passes = np.minimum(window.predicted * gain[:, :, None] + nudge[:, :, None], 1)
-    expected = passes.mean(axis=2)
-    difference = blurred((window.seen - expected) * inside, sigma_px)
-
-    smooth = blurred(passes, sigma_px)
-    level, spread = smooth.mean(axis=2), smooth.var(axis=2, ddof=1)
-    sensor = (noise[0] * abs(level) + noise[1]) / (1 + 4 * np.pi * sigma_px**2)
-    variance = (
-        _SPREAD_WEIGHT * blurred(spread, 1.0)
-        + (_SHADING_ERROR * level) ** 2
-        + _EDGE_ERROR_PX**2 * blurred(np.sum(np.square(np.gradient(level, axis=(0, 1))), 0), 1.0)
-        + _DARK_ERROR**2
-        + sensor
-    )
+    fitted = window.predicted + _fit(window, albedo_error)[:, :, None]
+    passes = np.minimum(fitted, 1)
+    expected, bounced = passes.mean(axis=2), blurred(window.bounced, 1.0)
+    sensor = (noise[0] * abs(expected) + noise[1]) / (1 + 4 * np.pi * sigma_px**2)
+    mixed = albedo_error * (1 - window.share.max(axis=2, keepdims=True))
+    precision = np.linalg.inv(_covariance(blurred(passes, sigma_px), bounced, mixed, sensor))
+    # Bounced light comes in rare bright paths, so it explains more brightening than darkening.
+    along = np.einsum("hwij,hwj->hwi", precision, bounced)
+    stiffness = (bounced.mean(axis=2) + 1e-9) / _FIREFLY + np.sum(along * bounced, axis=2)
 
     def score(change: np.ndarray) -> np.ndarray:
-        return np.sqrt(np.mean(change**2 / variance, axis=2)) / THRESHOLD
+        squared = np.einsum("hwi,hwij,hwj->hw", change, precision, change)
+        squared -= np.sum(along * change, axis=2).clip(0) ** 2 / stiffness
+        return np.sqrt(squared.clip(0)) / THRESHOLD
 
-    found = score(difference)
-    peaks = window.disc & window.inside & (found >= 0.9 * maximum_filter(found, 3))
+    found = score(blurred((window.seen - expected) * window.inside[..., None], sigma_px))
+    found *= window.disc & window.inside & _ours(found, window)
     # Smoothing keeps this share of the contrast of a round spot, foreshortened one way.
-    radii_px = window.feature_px / 2 * np.array([1, window.cos_view])
-    kept = 1 - np.exp(-radii_px.prod() / (2 * (sigma_px**2 + blur_px**2 + 1 / 12)))
-    unclipped = blurred(window.predicted.mean(axis=2) * gain, sigma_px)
-    spot = np.minimum(unclipped, 1) - np.minimum(unclipped * (1 - FAINTEST_CONTRAST * kept), 1)
-    return Comparison(found * peaks, window.inside & (score(spot) >= 1), expected)
+    area_px = window.feature_px**2 / 4 * window.cos_view
+    kept = 1 - np.exp(-area_px / (2 * (sigma_px**2 + blur_px**2 + 1 / 12)))
+    level = fitted.mean(axis=2)
+    spot = np.minimum(level * (1 - kept), 1) - np.minimum(level, 1)
+    return Comparison(found, window.inside & (score(spot) >= HINT), expected)
 
 
-def _fit(window: Window, albedo_error: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return the gain from each material's albedo, and the change from a last small shift.
+def _covariance(
+    passes: np.ndarray, bounced: np.ndarray, mixed: np.ndarray, sensor: np.ndarray
+) -> np.ndarray:
+    """Return the covariance of R, G and B at each pixel, shape (N, N, 3, 3)."""
+    level = passes.mean(axis=2)
+    spread = (passes - level[:, :, None]) / np.sqrt(passes.shape[2] - 1)
+    spread = spread.swapaxes(2, 3) @ spread
+    errors = np.stack(
+        [
+            *(_EDGE_ERROR_PX * slope for slope in np.gradient(level, axis=(0, 1))),
+            (_SHADING_ERROR + _MIXED_PIXEL_ERROR * mixed) * level,
+            _BOUNCE_ERROR * bounced,
+        ],
+        axis=2,
+    )
+    shared = blurred(errors.swapaxes(2, 3) @ errors + _SPREAD_WEIGHT * spread, 0.8)
+    shared += _WIDE_SPREAD_WEIGHT * blurred(spread, 3.0)
+    own = _OWN_SHARE**2 * np.einsum("hwcc->hwc", shared) + _DARK_ERROR**2 + sensor
+    own += (_COLOR_ERROR * level) ** 2 + (_BOUNCE_COLOR_ERROR * bounced) ** 2
+    return shared + own[..., None] * np.eye(3)
 
-    The fit is robust and bounded, so that it cannot explain damage away.
+
+def _ours(score: np.ndarray, window: Window) -> np.ndarray:
+    """Return which pixels are not in a blot that lies mostly on the surface beside the disc."""
+    blots, _ = label(score >= max(HINT, score[window.disc].max(initial=0) / 2), np.ones((3, 3)))
+    side = 1.0 * window.disc - (~window.disc & (window.reach <= 3))
+    balance = np.bincount(blots.ravel(), (side * score**2).ravel())
+    beside = (balance < 0)[blots] & (blots > 0)
+    return blurred(1.0 * beside, window.feature_px / 2) < 0.1
+
+
+def _fit(window: Window, albedo_error: float) -> np.ndarray:
+    """Return the change in the prediction from each material's albedo, and from a last shift.
+
+    A material has a gain, and a tint for its gloss, which keeps its brightness. The fit is robust
+    and bounded, so that it cannot explain damage away.
     """
     mean, spread = window.predicted.mean(axis=2), window.predicted.var(axis=2, ddof=1)
-    share = blurred(1.0 * (window.material[..., None] == np.unique(window.material)), 0.6)
+    color = mean[..., None] * window.share[:, :, None]
     slopes = np.stack(np.gradient(np.minimum(mean, 1), axis=(0, 1)), axis=-1)
-    terms = np.concatenate([mean[..., None] * share[:, :, None], slopes], axis=-1)
+    terms = np.concatenate([color, color.min(axis=2, keepdims=True) - color, slopes], axis=-1)
     terms = terms.reshape(mean.size, -1)
-    limits = np.r_[np.full(share.shape[2], 1.25 * albedo_error + 0.02), 0.5, 0.5]
-    error = (window.seen - mean).ravel()
+    gains = np.repeat([1.25 * albedo_error + 0.02, albedo_error + 1e-3], window.share.shape[2])
+    limits, error = np.r_[gains, 0.5, 0.5], (window.seen - mean).ravel()
     variance = (blurred(spread, 1.0) + (0.05 * mean) ** 2 + (2 * _DARK_ERROR) ** 2).ravel()
     usable = (window.inside[..., None] & (window.seen < 1)).ravel()
     fitted = np.zeros(len(limits))
     for scale in (16.0, 4.0, 2.0, 2.0):
-        weighted = terms.T * usable / (variance + (error - terms @ fitted) ** 2 / scale)
+        weighted = terms.T * (usable / (variance + (error - terms @ fitted) ** 2 / scale))
         fitted = np.linalg.solve(weighted @ terms + np.diag(4 / limits**2), weighted @ error)
         fitted = fitted.clip(-limits, limits)
-    return 1 + share @ fitted[:-2, None], slopes @ fitted[-2:]
+    return (terms @ fitted).reshape(mean.shape)

@@ -6,19 +6,20 @@ from gnc_core.chance import admitted
 from gnc_core.findings import FINDING, OTHER_GEOMETRY_RAD, Verdict
 from gnc_core.messages import Frame, Observations, State
 from gnc_core.views import Views
+from inspection_metric.comparison import HINT
 from inspection_metric.examiner import Examiner, Look
 
-_WELL_SEEN_SHARE = 0.75
-_CONFIRMING_SCORE = 0.8
-"""Less will do at a place that an earlier look has already named."""
-_MAX_LOOKS = 12
+_WELL_SEEN_SHARE = 0.7
+_STRONG_SCORE, _JOINT_SCORE = 1.5, 1.6
+_SAME_PLACE_FEATURES = 1.5
+_MAX_LOOKS = {Verdict.NOT_SEEN_WELL_ENOUGH: 4, Verdict.NEEDS_SECOND_LOOK: 8}
 
 
 class Detector:
     """Looks at a POI in the frame that admits it, and in later ones until its verdict is final."""
 
-    def __init__(self, examiner: Examiner, seed: int) -> None:
-        self._examiner, self._seed = examiner, seed
+    def __init__(self, examiner: Examiner, feature_m: float, seed: int) -> None:
+        self._examiner, self._feature_m, self._seed = examiner, feature_m, seed
         self._looks: dict[int, list[Look]] = {}
 
     def step(
@@ -34,7 +35,7 @@ class Detector:
         for k, look in zip(rows, looks, strict=True):
             history = self._looks.setdefault(int(views.poi_id[k]), [])
             history.append(look)
-            verdict, evidence = verdict_of(history, self._examiner.radius_m)
+            verdict, evidence = verdict_of(history, self._feature_m)
             if evidence is look:
                 picture = look.expected.ravel()
                 findings[k] = verdict, look.score, look.place_px, look.window_px, picture
@@ -44,9 +45,8 @@ class Detector:
         history = self._looks.get(int(views.poi_id[k]))
         if history is None:
             return passed
-        if not (views.unshadowed[k] and views.sun_fraction[k] > 0) or len(history) == _MAX_LOOKS:
-            return False
-        if verdict_of(history, self._examiner.radius_m)[0] in (Verdict.NOMINAL, Verdict.SUSPECT):
+        lit = views.unshadowed[k] and views.sun_fraction[k] > 0
+        if not lit or len(history) >= _MAX_LOOKS.get(verdict_of(history, self._feature_m)[0], 0):
             return False
         return all(
             look.to_camera @ views.to_camera[k] + look.to_sun @ views.to_sun[k] - 1
@@ -55,21 +55,27 @@ class Detector:
         )
 
 
-def verdict_of(looks: list[Look], radius_m: float) -> tuple[Verdict, Look]:
+def verdict_of(looks: list[Look], feature_m: float) -> tuple[Verdict, Look]:
     """Return the verdict after some looks from different geometry, and the look that shows why.
 
-    Two looks that find something at one place make a POI suspect. After one, it takes two clean
-    looks to clear it, as some damage shows only from some sides.
+    Two looks that find something at one place make a POI suspect. A find that stands alone is
+    cleared by a clean look, or by two if it was strong, as some damage shows only from some sides.
     """
-    last, hits = looks[-1], [look for look in looks if look.score >= 1]
-    for first in hits:
-        for second in looks:
-            apart_m = np.linalg.norm(first.place_target_m - second.place_target_m)
-            if second is not first and second.score >= _CONFIRMING_SCORE and apart_m <= radius_m:
-                return Verdict.SUSPECT, last
+    last, finds = looks[-1], [look for look in looks if look.score >= 1]
+    if any(_agree(look, last, feature_m) for look in looks[:-1]):
+        return Verdict.SUSPECT, last
     clean = [look for look in looks if look.score < 1 and look.seen_well >= _WELL_SEEN_SHARE]
-    if len(clean) > len(hits):
+    doubt = sum(1 + (look.score >= _STRONG_SCORE) for look in finds)
+    if len(clean) >= max(doubt, 1) and (len(looks) > 1 or last.score < HINT):
         return Verdict.NOMINAL, clean[-1]
-    if hits:
-        return Verdict.NEEDS_SECOND_LOOK, hits[-1]
+    if finds:
+        return Verdict.NEEDS_SECOND_LOOK, max(finds, key=lambda look: look.score)
     return Verdict.NOT_SEEN_WELL_ENOUGH, max(looks, key=lambda look: look.seen_well)
+
+
+def _agree(first: Look, second: Look, feature_m: float) -> bool:
+    """Strong finds may be at opposite sides of one wide piece of damage."""
+    least = min(first.score, second.score)
+    apart_m = np.linalg.norm(first.place_target_m - second.place_target_m)
+    near = least >= _STRONG_SCORE or apart_m <= _SAME_PLACE_FEATURES * feature_m
+    return bool(near and least >= HINT and np.hypot(first.score, second.score) >= _JOINT_SCORE)

@@ -1,6 +1,7 @@
 """Searching one frame for damage around some of its POIs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -12,7 +13,7 @@ from gnc_core.findings import PICTURE_PX
 from gnc_core.messages import State
 from gnc_core.views import Views
 from inspection_metric.comparison import Window, blurred, compare, misfits
-from inspection_metric.expected import Expected, Predictor, directions
+from inspection_metric.expected import Predictor, directions
 from inspection_metric.settings import DetectionSettings
 from inspection_scene.render_settings import RenderSettings
 from inspection_scene.scene import Scene
@@ -20,7 +21,9 @@ from inspection_scene.sensor import linear_from_srgb, srgb_from_linear
 
 _LEAST_FEATURE_PX = 2.0
 """A finer camera's pixels are binned until a feature at the longest range spans 2 to 4."""
-_CONTEXT_PX, _LEAST_HALF_PX = 2, 12
+_CONTEXT_PX, _LEAST_HALF_PX = 2, 9
+_SKY_WEIGHT = 0.1
+"""Light just off the target's edge is mostly the target's own, spread by resampling."""
 _RESAMPLING_PX2 = 0.06
 """The variance of the blur that a prediction has from being resampled."""
 
@@ -63,11 +66,16 @@ class Examiner:
         self._softening_px = max(self._blur_px**2 - _RESAMPLING_PX2, 0) ** 0.5
         self._reach_px = int(np.ceil(settings.pointing_error_px / self._bin)) + 1
         self._noise = 1 / camera.full_well_e, (camera.read_noise_e / camera.full_well_e) ** 2
-        self._predictor = Predictor(scene.model, self._pinhole, render, settings.sun_error_deg)
+        self._render = render
         materials = [part.material for part in scene.model.parts]
         number = {material: k for k, material in enumerate(materials)}
         self._material_of_part = np.array([*map(number.get, materials), -1])
-        self.radius_m = settings.radius_features * scene.feature_size_m
+        self._radius_m = settings.radius_features * scene.feature_size_m
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        sun_error_deg = self._settings.sun_error_deg
+        return Predictor(self._scene.model, self._pinhole, self._render, sun_error_deg)
 
     def examine(self, state: State, image: np.ndarray, views: Views) -> list[Look]:
         """Return a look for each view. The windows share one pointing error."""
@@ -75,18 +83,19 @@ class Examiner:
         lighting, pinhole = self._ephemeris.lighting(state.t_s), self._pinhole
         seed = int(generator(0, "expected", state.t_s).integers(2**31))
         centres_px = np.rint(pinhole.project(-views.to_camera @ pose[1]))
-        radii_px = self.radius_m * pinhole.focal_px / views.range_m
+        radii_px = self._radius_m * pinhole.focal_px / views.range_m
         halves_px = np.clip(radii_px + _CONTEXT_PX, _LEAST_HALF_PX, pinhole.centre_px.max())
         frame, windows, misfit = self._binned(image), [], 0.0
         for centre_px, half_px in zip(centres_px, halves_px.astype(int), strict=True):
             wide_px = half_px + self._reach_px
-            expected = self._predictor.render(pose, lighting, centre_px, wide_px, seed)
             uv_px = _grid(centre_px, half_px, 1)
             inside = np.all(abs(uv_px - pinhole.centre_px) <= pinhole.centre_px, axis=2)
             u, v = np.moveaxis(uv_px.clip(0, 2 * pinhole.centre_px).astype(int), -1, 0)
-            fine = self._exposure * expected.at(_grid(centre_px, wide_px, 0.5)).mean(axis=2)
-            misfit += misfits(frame[v, u], inside, blurred(fine, 2 * self._softening_px))
-            windows.append((expected, uv_px, frame[v, u], inside))
+            fine = self._exposure * self._predictor.window(
+                pose, lighting, _grid(centre_px, wide_px, 0.5), seed
+            )
+            misfit += misfits(frame[v, u], inside, blurred(_grey(fine), 2 * self._softening_px))
+            windows.append((fine, uv_px, frame[v, u], inside))
         steps = np.unravel_index(np.argmin(misfit), np.shape(misfit))
         shift_px = np.array(steps[::-1]) / 2 - self._reach_px
         return [
@@ -105,22 +114,31 @@ class Examiner:
         view: Views,
         pose: tuple[np.ndarray, np.ndarray],
         shift_px: np.ndarray,
-        expected: Expected,
+        fine: np.ndarray,
         uv_px: np.ndarray,
         seen: np.ndarray,
         inside: np.ndarray,
     ) -> Look:
-        scene, shape = self._scene, inside.shape
-        rays = directions(self._pinhole, uv_px + shift_px).reshape(-1, 3) @ pose[1].T
+        scene, half_px = self._scene, len(seen) // 2
+        left, top = (2 * (shift_px + self._reach_px)).astype(int)
+        fine = fine[top : top + 4 * half_px + 1, left : left + 4 * half_px + 1]
+        rays = directions(self._pinhole, _grid(uv_px[half_px, half_px] + shift_px, half_px, 0.5))
+        rays = rays @ pose[1].T
         hits = scene.caster.first_hit(pose[0], rays)
-        points_m = pose[0] + rays * np.minimum(hits.distance_m, 2 * scene.max_range_m)[:, None]
+        range_m = np.minimum(hits.distance_m, 2 * scene.max_range_m).reshape(*fine.shape[:2], 1)
+        points_m = (pose[0] + rays * range_m)[::2, ::2].reshape(-1, 3)
         near = np.linalg.norm(points_m - scene.pois.r_target_m[view.poi_id], axis=1)
+        material = self._material_of_part[hits.part_id].reshape(range_m.shape)
+        light = (_grey(fine)[..., None] + 1e-6) * np.where(material < 0, _SKY_WEIGHT, 1)
+        light = blurred(light * (material == np.unique(material)), 1 + self._softening_px)[::2, ::2]
+        soft = blurred(fine[::2, ::2], self._softening_px)
         window = Window(
             seen,
             inside,
-            blurred(self._exposure * expected.at(uv_px + shift_px), self._softening_px),
-            self._material_of_part[hits.part_id].reshape(shape),
-            (near <= self.radius_m).reshape(shape),
+            soft[:, :, :-1],
+            soft[:, :, -1],
+            light / light.sum(axis=2, keepdims=True),
+            near.reshape(inside.shape) / self._radius_m,
             scene.feature_size_m * self._pinhole.focal_px / float(view.range_m[0]),
             float(view.cos_view[0]),
         )
@@ -138,6 +156,11 @@ class Examiner:
             to_camera=view.to_camera[0],
             to_sun=view.to_sun[0],
         )
+
+
+def _grey(prediction: np.ndarray) -> np.ndarray:
+    """Return the mean over the Suns and the colours."""
+    return np.einsum("hwsc->hw", prediction[:, :, :-1]) / prediction[0, 0, :-1].size
 
 
 def _grid(centre_px: np.ndarray, half_px: int, step_px: float) -> np.ndarray:

@@ -1,26 +1,24 @@
 """What the camera should see in small windows of a frame, rendered from the flight model."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numba import njit
 
 from gnc_core.camera import Pinhole
 from gnc_core.lighting import Lighting
 from gnc_core.rotations import cross, unit
 from inspection_scene.model import TargetModel
 from inspection_scene.rays import tangent_frames
+from inspection_scene.render import Renderer
+from inspection_scene.render_compose import compose
 from inspection_scene.render_settings import RenderSettings
 
-if TYPE_CHECKING:
-    from inspection_scene.render import Renderer
-
-OVERSAMPLING = 1.25
-_TILE_PX = 48
-_TILE_SPAN_PX = (_TILE_PX - 2) / OVERSAMPLING
-_SUN_STEPS = 1.2 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+_OVERSAMPLING = 1.25
+_TILE_PX = 36
+_TILE_SPAN_PX = (_TILE_PX - 2) / _OVERSAMPLING
+_SUN_STEPS = np.array([[1, 0], [-0.5, 0.75**0.5], [-0.5, -(0.75**0.5)]])
 
 
 def directions(pinhole: Pinhole, uv_px: np.ndarray) -> np.ndarray:
@@ -29,75 +27,69 @@ def directions(pinhole: Pinhole, uv_px: np.ndarray) -> np.ndarray:
     return unit(np.concatenate([uv_px - pinhole.centre_px, depth_px], axis=-1))
 
 
-@dataclass(frozen=True, eq=False)
-class Expected:
-    """One window under each of four Suns, as a square of tiles with a camera each."""
-
-    pinhole: Pinhole
-    corner_px: np.ndarray
-    R_cam_tile: np.ndarray
-    """Shape (T, T, 3, 3)."""
-    radiance: np.ndarray
-    """Shape (T, T, rows, columns, Suns, 3)."""
-
-    def at(self, uv_px: np.ndarray) -> np.ndarray:
-        """Return the radiance at points of the frame, of shape (H, W, 2), as (H, W, Suns, 3)."""
-        tile = ((uv_px - self.corner_px) // _TILE_SPAN_PX).astype(int)
-        i, j = np.moveaxis(tile.clip(0, len(self.radiance) - 1), -1, 0)
-        ray = np.einsum("hwk,hwkl->hwl", directions(self.pinhole, uv_px), self.R_cam_tile[i, j])
-        xy = OVERSAMPLING * self.pinhole.focal_px * ray[..., :2] / ray[..., 2:] + (_TILE_PX - 1) / 2
-        whole, part = np.divmod(np.moveaxis(xy, -1, 0).clip(0, _TILE_PX - 1.001), 1)
-        (x, y), (across, down) = whole.astype(int), part[..., None, None].astype(np.float32)
-        above, below = (
-            self.radiance[i, j, row, x] * (1 - across) + self.radiance[i, j, row, x + 1] * across
-            for row in (y, y + 1)
-        )
-        return above + down * (below - above)
-
-
-class Predictor:
-    """Renders each window four times, with the Sun moved by its error and with fresh noise.
+class Predictor(Renderer):
+    """Renders a window three times, with the Sun moved by its error and with fresh noise.
 
     The mean is the prediction. The spread is large just where it cannot be trusted: at the edges
-    of shadows, in glints, and on detail finer than a pixel.
+    of shadows, in glints, and on detail finer than a pixel. A window is covered with small tiles,
+    each from a camera that is turned to face it.
     """
 
     def __init__(
         self, model: TargetModel, pinhole: Pinhole, render: RenderSettings, sun_error_deg: float
     ) -> None:
-        self._model, self._pinhole, self._render = model, pinhole, render
-        self._sun_steps_rad = np.radians(sun_error_deg) * _SUN_STEPS
+        tile = Pinhole(_TILE_PX, _TILE_PX, _OVERSAMPLING * pinhole.focal_px)
+        super().__init__(model, tile, render.model_copy(update={"samples": 4}))
+        self._frame, self._sun_steps_rad = pinhole, np.radians(sun_error_deg) * _SUN_STEPS
 
-    @cached_property
-    def _renderer(self) -> "Renderer":
-        from inspection_scene.render import Renderer
+    def window(
+        self, pose: tuple[np.ndarray, np.ndarray], lighting: Lighting, uv_px: np.ndarray, seed: int
+    ) -> np.ndarray:
+        """Return the radiance at a square of points (N, N, 2) in the frame taken from a pose.
 
-        tile = Pinhole(_TILE_PX, _TILE_PX, OVERSAMPLING * self._pinhole.focal_px)
-        return Renderer(self._model, tile, self._render.model_copy(update={"samples": 1}))
-
-    def render(
-        self,
-        pose: tuple[np.ndarray, np.ndarray],
-        lighting: Lighting,
-        centre_px: np.ndarray,
-        half_px: float,
-        seed: int,
-    ) -> Expected:
-        """Return a square window of the frame that is taken from a pose in the target frame."""
+        The shape is (N, N, 4, 3): under each Sun, and then the part of it that is bounced light.
+        """
         r_cam_m, R_target_cam = pose
-        tiles = int(np.ceil(2 * half_px / _TILE_SPAN_PX))
-        corner_px = centre_px - tiles * _TILE_SPAN_PX / 2
-        sun = lighting.sun_target
-        suns = unit(sun + self._sun_steps_rad @ tangent_frames(sun[None])[0, :2])
-        R_cam_tile = np.empty((tiles, tiles, 3, 3))
-        radiance = np.empty((tiles, tiles, _TILE_PX, _TILE_PX, len(suns), 3), np.float32)
-        for i, j in product(range(tiles), repeat=2):
-            z = directions(self._pinhole, corner_px + _TILE_SPAN_PX * np.array([i + 0.5, j + 0.5]))
+        rays = directions(self._frame, uv_px)
+        tiles = int(np.ptp(uv_px[..., 0]) / _TILE_SPAN_PX) + 1
+        cuts = np.linspace(0, len(uv_px), tiles + 1).astype(int)
+        radiance = np.empty((*uv_px.shape[:2], len(_SUN_STEPS) + 1, 3), np.float32)
+        for block in product(map(slice, cuts[:-1], cuts[1:]), repeat=2):
+            z = unit(rays[block][0, 0] + rays[block][-1, -1])
             x = unit(cross(np.array([0.0, 1.0, 0.0]), z))
-            R_cam_tile[i, j] = np.column_stack([x, cross(z, x), z])
-            for k, moved in enumerate(suns):
-                light = replace(lighting, sun_target=moved)
-                radiance[i, j, :, :, k] = self._renderer.radiance(
-                    r_cam_m, R_target_cam @ R_cam_tile[i, j], light, seed + k
-                )
-        return Expected(self._pinhole, corner_px, R_cam_tile, radiance)
+            R_cam_tile = np.column_stack([x, cross(z, x), z])
+            tile = self._tile(r_cam_m, R_target_cam @ R_cam_tile, lighting, seed)
+            radiance[block] = _bilinear(tile, rays[block] @ R_cam_tile, self._focal_px)
+        return radiance
+
+    def _tile(
+        self, r_cam_m: np.ndarray, R_target_tile: np.ndarray, lighting: Lighting, seed: int
+    ) -> np.ndarray:
+        backdrop = self._sky.backdrop(r_cam_m, R_target_tile, lighting)
+        view, sun = self.view(r_cam_m, R_target_tile, lighting, seed), lighting.sun_target
+        suns = unit(sun + self._sun_steps_rad @ tangent_frames(sun[None])[0, :2])
+        frames, bounced = [], np.zeros_like(backdrop)
+        for k, moved in enumerate(suns):
+            mixed = (view.seed + 0x9E3779B9 * k) % 2**32
+            layers = self._tracer.trace(replace(view, sun_target=moved, seed=mixed))
+            frames.append(backdrop.copy())
+            compose(frames[k], layers, self._bounced_samples, self._focal_px)
+            behind = backdrop * (1 - layers.cover[..., None])
+            bounced += frames[k] - behind - layers.sunlight.transpose(1, 2, 0)
+        return np.stack([*frames, bounced.clip(0) / len(suns)], axis=2)
+
+
+@njit(cache=True)
+def _bilinear(tile: np.ndarray, rays: np.ndarray, focal_px: float) -> np.ndarray:
+    """Return a tile's pixels along rays in its own axes."""
+    values = np.zeros(rays.shape[:2] + tile.shape[2:], np.float32)
+    last = len(tile) - 1
+    for i, j in np.ndindex(rays.shape[:2]):
+        x = min(max(focal_px * rays[i, j, 0] / rays[i, j, 2] + last / 2, 0), last - 1e-3)
+        y = min(max(focal_px * rays[i, j, 1] / rays[i, j, 2] + last / 2, 0), last - 1e-3)
+        for row in (int(y), int(y) + 1):
+            for column in (int(x), int(x) + 1):
+                weight = (1 - abs(x - column)) * (1 - abs(y - row))
+                for layer, c in np.ndindex(tile.shape[2:]):
+                    values[i, j, layer, c] += weight * tile[row, column, layer, c]
+    return values

@@ -18,6 +18,7 @@ from sunward.mission import Mission
 from sunward.mission_file import load_mission, save_mission
 
 FORMAT = 1
+_TEXT_COLUMNS = "name", "class", "part", "frame", "reason", "damage_kind", "verdict", "damage_frame"
 
 
 def check_unused(folder: Path | None) -> None:
@@ -111,5 +112,4 @@ class Run:
 def _cell(column: str, text: str) -> str | float | None:
     if not text:
         return None
-    is_text = column in ("name", "class", "part", "frame", "reason")
-    return text.removeprefix("'") if is_text else json.loads(text)
+    return text.removeprefix("'") if column in _TEXT_COLUMNS else json.loads(text)
