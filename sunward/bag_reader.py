@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,14 @@ from gnc_ros.convert import cloud_column
 from gnc_ros.inbox import Inbox, StreamError
 from gnc_ros.topics import Topic
 from gnc_ros.wire import Packet, unpack
+from sunward.mcap_repair import close_copy, is_torn
 from sunward.mission import Mission
 from sunward.validation import validate
 
 
 @dataclass(frozen=True)
 class Bag:
-    """A rosbag2 folder, in MCAP or sqlite3."""
+    """A rosbag2 folder, or one of its files, in MCAP or sqlite3. It may end abruptly."""
 
     path: Path
 
@@ -61,17 +63,38 @@ class Bag:
         """Yield the messages of some topics, in the order recorded."""
         by_name = {topic.name: topic for topic in wanted}
         try:
-            with Reader(self.path) as reader:
-                found = [c for c in reader.connections if c.topic in by_name]
-                for connection, _, data in reader.messages(found) if found else ():
-                    yield by_name[connection.topic], data
+            for source in self._sources:
+                with Reader(source) as reader:
+                    found = [c for c in reader.connections if c.topic in by_name]
+                    for connection, _, data in reader.messages(found) if found else ():
+                        yield by_name[connection.topic], data
         except (ReaderError, FileNotFoundError) as error:
-            raise InputError(f"'{self.path}' is not a whole rosbag2 folder: {error}") from error
+            raise InputError(f"'{self.path}' is not a readable rosbag2: {error}") from error
+
+    @cached_property
+    def _sources(self) -> list[Path]:
+        """The folder if it is whole; or else its files, with any torn one closed in a copy."""
+        files = storage_files(self.path)
+        torn = [file for file in files if is_torn(file)]
+        if not files or ((self.path / "metadata.yaml").is_file() and not torn):
+            return [self.path]
+        scratch = Path(self._scratch.name)
+        return [close_copy(file, scratch / file.name) if file in torn else file for file in files]
+
+    @cached_property
+    def _scratch(self) -> TemporaryDirectory:
+        return TemporaryDirectory()
 
     def _first(self, topic: Topic) -> Any:
         for packet in self.packets([topic]):
             return unpack(*packet)
         raise InputError(f"'{self.path}' has nothing on {topic.name}. Record all of the topics.")
+
+
+def storage_files(path: Path) -> list[Path]:
+    """Return the MCAP and sqlite3 files at a path, in the order of a split recording."""
+    files = [file for file in (path, *path.glob("*")) if file.suffix in (".mcap", ".db3")]
+    return sorted(filter(Path.is_file, files), key=lambda file: (len(file.name), file.name))
 
 
 def _join(inbox: Inbox, extra: tuple[Topic, ...]) -> Iterator[Step | Topic]:

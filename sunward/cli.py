@@ -23,6 +23,9 @@ Source = Annotated[
     str, typer.Argument(metavar="[MISSION]", help="A YAML file, or leo, meo or geo.")
 ]
 Target = Annotated[Path | None, typer.Option(metavar="FILE", help="Your spacecraft's model.")]
+MovedTarget = Annotated[
+    Path | None, typer.Option("--target", metavar="FILE", help="A bag's model, if it has moved.")
+]
 Size = Annotated[float | None, typer.Option(metavar="METRES", help="The target's longest extent.")]
 Seed = Annotated[int | None, typer.Option(help="Draws the POIs, the start and all noise.")]
 Assignments = Annotated[
@@ -132,19 +135,44 @@ def campaign(
 
 @app.command()
 def report(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders or bags.")],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Default: RUN/report.html, or a new comparison.html."),
+        typer.Option(metavar="FILE", help="Default: RUN/report.html, or a new file here."),
     ] = None,
+    target: MovedTarget = None,
 ) -> None:
     """Write a run's report, or a page that compares several runs."""
-    from sunward.report.compare import write_comparison
-    from sunward.report.single import write_report
-    from sunward.run_folder import Run
+    from tempfile import TemporaryDirectory
 
-    results = [Run(folder) for folder in runs]
-    print(write_report(results[0], out) if len(runs) == 1 else write_comparison(results, out))
+    from sunward.replay import is_bag, open_run
+    from sunward.report.compare import write_comparison
+    from sunward.report.page import page_path
+    from sunward.report.single import write_report
+
+    if out or (len(runs) == 1 and is_bag(runs[0])):
+        out = page_path(out, "report")
+    with TemporaryDirectory() as scratch:
+        results = [open_run(run, Path(scratch, str(k)), target) for k, run in enumerate(runs)]
+        print(write_report(results[0], out) if len(runs) == 1 else write_comparison(results, out))
+
+
+@app.command()
+def rescore(
+    bag: Annotated[Path, typer.Argument(metavar="BAG", help="A bag, or a run folder with one.")],
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What judges a frame. Default: the bag's.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder for the results.")
+    ] = None,
+    target: MovedTarget = None,
+) -> None:
+    """Grade a bag's frames again without flying, and write a run folder."""
+    from sunward import replay
+    from sunward.console import print_summary
+
+    print_summary(replay.rescore(bag, metric, out, target, verbose=True))
 
 
 @app.command()

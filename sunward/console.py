@@ -1,5 +1,7 @@
 """What the user sees in the terminal. Users' text is never read as markup."""
 
+from typing import Any
+
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -24,6 +26,23 @@ def print_target(assembly: Assembly) -> None:
         OUT.print(f"Note       {note}")
 
 
+def _damage(s: dict[str, Any]) -> str:
+    verdicts, lines = s["verdicts"], ""
+    if verdicts["not_checked"] < s["inspected"]:
+        lines = (
+            f"Damage     {verdicts['suspect']} suspect, {verdicts['needs_second_look']} without a "
+            f"second look, {verdicts['not_seen_well_enough']} not seen well enough, "
+            f"{verdicts['nominal']} nominal ({s['checked_area_share']:.1%} of the surface)\n"
+        )
+    if s["damage_planted"]:
+        lines += (
+            f"Planted    at {s['damage_planted']} POIs, of which {s['damage_planted_inspected']} "
+            f"inspected and {s['damage_flagged'] - s['damage_flagged_sound']} flagged; "
+            f"{s['damage_flagged_sound']} sound POIs flagged\n"
+        )
+    return lines
+
+
 def print_summary(run: Run) -> None:
     """Say how a run went."""
     s = run.summary
@@ -36,6 +55,7 @@ def print_summary(run: Run) -> None:
         f"{s['status'].capitalize():<11}after {s['sim_time_s']:.0f} s: {ending}\n"
         f"Inspected  {s['inspected_lightable']} of {s['lightable']} lightable POIs "
         f"({s['inspected']} of {s['pois']} in all) with {s['metric']} and {s['planner']}\n"
+        f"{_damage(s)}"
         f"t95        {t95}{bound}\n"
         f"Delta-v    {s['delta_v_mps']:.3g} m/s\n"
         f"Closest    {s['min_range_m'] or 0:.3g} m (keep-out {s['keep_out_radius_m']:.3g} m)\n"

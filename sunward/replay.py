@@ -7,27 +7,36 @@ import numpy as np
 
 from gnc_core.errors import InputError
 from sunward.assembly import Assembly
-from sunward.bag_reader import Bag
+from sunward.bag_reader import Bag, storage_files
 from sunward.recorder import Recorder, provenance
 from sunward.report.single import finish_run
 from sunward.run_folder import Run, check_unused, create_run_folder
 from sunward.training import ensure_trained
 
 
-def unpack_bag(bag: Bag, out: Path, target: Path | None = None) -> Run:
-    """Write the run folder of the flight in a bag, with the scores that it holds."""
-    assembly = _assembly(bag, target, bag.mission.metric)
-    return Run(_replay(bag, assembly, out, rescoring=False))
+def open_run(source: Path, scratch: Path, target: Path | None = None) -> Run:
+    """Return the run in a folder, or that in a bag, which is unpacked as recorded into scratch."""
+    if not is_bag(source):
+        return Run(source)
+    bag, place = Bag(source), source.resolve()
+    name = place.parent.name if place.name == "bag" else place.stem
+    return Run(_replay(bag, _assembly(bag, target, bag.mission.metric), scratch / name, False))
+
+
+def is_bag(path: Path) -> bool:
+    """Return whether a path is a rosbag2 folder, or one of its files."""
+    return (path / "metadata.yaml").is_file() or bool(storage_files(path))
 
 
 def rescore(
-    bag: Bag,
+    source: Path,
     metric: str | None = None,
     out: Path | None = None,
     target: Path | None = None,
     verbose: bool = False,
 ) -> Run:
-    """Grade a bag's frames again, into a new run folder. The flight stays as it was flown."""
+    """Grade the frames in a bag, or in a run's bag, into a new run folder. Nothing is flown."""
+    bag = Bag(source / "bag" if is_bag(source / "bag") else source)
     check_unused(out)
     assembly = _assembly(bag, target, metric or bag.mission.metric)
     ensure_trained(assembly, verbose)
@@ -71,8 +80,7 @@ def _replay(bag: Bag, assembly: Assembly, out: Path | None, rescoring: bool) -> 
                 step, whole = replace(step, plan=replace(step.plan, note=gap.strip())), False
             if inspector and step.truth.frame:
                 step = replace(step, observations=inspector.step(step.estimate, step.truth.frame))
-            recorder.step(step)
-            next_s, ending = step.plan.next_s, step.plan.ending
+            next_s, ending = step.plan.next_s, recorder.step(step)
     finally:
         recorder.save(ending if whole else "")
     return folder

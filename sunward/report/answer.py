@@ -4,10 +4,24 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from sunward.report.margins import margin_rows
 from sunward.run_folder import Run
 
 _GREEN, _AMBER, _PINK, _BLUE, _GREY = "#22b573", "#f5a623", "#ec4f8f", "#6f9bff", "#a4adbd"
+_RED, _VIOLET, _TEAL = "#ff3b30", "#b565ff", "#3fc6d8"
 STATES = {
+    "suspect": (_RED, "Two looks from different sides differ from the model at the same place."),
+    "needs second look": (
+        _VIOLET,
+        "One look differs from the model, and no second look settled it. Check the picture, or "
+        "raise duration_orbits.",
+    ),
+    "nominal": (_GREEN, "They were seen well, and look as the model does."),
+    "not seen well enough": (
+        _TEAL,
+        "They were inspected, but damage of the feature size could have gone unseen. Use a finer "
+        "camera, or lower limits.max_range_m or limits.max_incidence_deg.",
+    ),
     "inspected": (_GREEN, ""),
     "lightable": (_GREEN, "The Sun reaches them, and the camera can see them."),
     "out of time": (
@@ -47,7 +61,7 @@ class Figure:
 def state_of(poi: dict[str, Any], run: Run) -> str:
     """Return the key in STATES for a row of pois.csv."""
     if poi["inspected"]:
-        return "inspected"
+        return poi["verdict"] if poi["verdict"] in STATES else "inspected"
     stopped = run.summary["status"] != "flown" and poi["reason"] == "out of time"
     return "not reached" if stopped else poi["reason"]
 
@@ -68,10 +82,15 @@ def warning(run: Run) -> str:
     summary = run.summary
     when = duration(summary["sim_time_s"])
     if summary["status"] == "incomplete":
-        return f"This run is incomplete: it was cut short at {when}, or is still flying."
+        return (
+            f"This run is incomplete: it was cut short at {when}, is still flying, or comes from "
+            "a bag with steps missing."
+        )
     if summary["status"] == "flown":
         return ""
-    cause = "the chaser entered the keep-out sphere" if _margin_m(summary) < 0 else None
+    broken = [row["label"].lower() for row in margin_rows(summary) if row["broken"]]
+    cause = f"it broke a safety margin ({'; '.join(broken)})" if broken else None
+    cause = "the chaser entered the keep-out sphere" if _margin_m(summary) < 0 else cause
     return f"This run failed: {cause or summary['ending']}. It ended at {when}."
 
 
@@ -88,6 +107,7 @@ def figures(run: Run) -> list[Figure]:
             f"lightable POIs; {s['inspected']} of {s['pois']} in all",
             alarm=not s["inspected"],
         ),
+        _damage(s),
         *_legibility(s),
         Figure("Missed", str(s["pois"] - s["inspected"]), f"of which {left} lightable"),
         Figure(
@@ -100,6 +120,16 @@ def figures(run: Run) -> list[Figure]:
         if s["min_range_m"] is None
         else Figure("Keep-out margin", f"{_margin_m(s):.3g} m", keep_out, _margin_m(s) < 0),
     ]
+
+
+def _damage(s: dict[str, Any]) -> Figure:
+    verdicts = s["verdicts"]
+    if verdicts["not_checked"] == s["inspected"]:
+        return Figure("Suspect", "not checked", "no frame was searched for damage")
+    doubts = verdicts["needs_second_look"]
+    detail = f"and {doubts} unconfirmed; " if doubts else ""
+    detail += f"{s['checked_area_share']:.1%} of the surface was checked"
+    return Figure("Suspect", str(verdicts["suspect"]), detail, bool(verdicts["suspect"] + doubts))
 
 
 def _legibility(s: dict[str, Any]) -> list[Figure]:

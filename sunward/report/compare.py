@@ -48,13 +48,16 @@ def _brief(value: object) -> str:
     )
 
 
-def _disputed(runs: Sequence[Run]) -> list[tuple[dict[str, Any], list[str]]] | None:
+def _disputed(runs: Sequence[Run]) -> list[tuple[dict[str, Any], list[tuple[str, int]]]] | None:
     """Return the POIs that only some runs inspected, or None if the runs' POIs are not the same."""
     places = [[(poi["x_m"], poi["y_m"], poi["z_m"]) for poi in run.pois] for run in runs]
     if any(other != places[0] for other in places):
         return None
     return [
-        (rows[0], [answer.state_of(poi, run) for poi, run in zip(rows, runs, strict=True)])
+        (
+            rows[0],
+            [(answer.state_of(p, run), p["inspected"]) for p, run in zip(rows, runs, strict=True)],
+        )
         for rows in zip(*(run.pois for run in runs), strict=True)
         if len({poi["inspected"] for poi in rows}) > 1
     ]

@@ -14,7 +14,7 @@ from sunward.run_folder import Run
 
 MAX_FRAMES = 250
 _BUDGET_BYTES = 2_200_000
-"""For all the frames, and again for all the close-ups."""
+"""For all the frames, again for all the close-ups, and again for all the looks."""
 _FRAME_PX, _CLOSE_UP_PX = 768, 256
 _CLOSE_UP_SHARE = 1 / 4
 
@@ -27,6 +27,8 @@ class Pictures:
     """By path in the run folder. Past MAX_FRAMES, an even selection."""
     close_ups: dict[int, str] = field(default_factory=dict)
     """By POI id, with the POI at the centre."""
+    looks: dict[int, str] = field(default_factory=dict)
+    """By POI id: the window that was searched for damage, beside the expected one."""
     unreadable: list[str] = field(default_factory=list)
 
 
@@ -56,7 +58,14 @@ def read_pictures(run: Run) -> Pictures:
                 crop = image.crop((u - half, v - half, u + half + 1, v + half + 1))
                 pictures.close_ups[poi["id"]] = _data_url(crop, _CLOSE_UP_PX, close_up_bytes)
 
+    searched = [poi["id"] for poi in run.pois if poi["damage_frame"]]
+
+    def read_look(poi_id: int) -> None:
+        if image := _open(run, f"looks/{poi_id}.png"):
+            pictures.looks[poi_id] = _data_url(image, _CLOSE_UP_PX, _BUDGET_BYTES // len(searched))
+
     with ThreadPoolExecutor(4) as pool:
+        list(pool.map(read_look, searched))
         list(pool.map(read, names))
     return pictures
 

@@ -7,6 +7,7 @@ from gnc_core.errors import InputError
 from inspection_scene.chaser import chaser_parts
 from inspection_scene.target import load_target
 from sunward.report import answer, flight
+from sunward.report.margins import margin_rows
 from sunward.report.mesh import mesh_data
 from sunward.report.page import page_path, write_page
 from sunward.report.pictures import read_pictures
@@ -43,6 +44,8 @@ def write_report(run: Run, out: Path | None = None) -> Path:
         warning=answer.warning(run),
         notes=notes,
         figures=answer.figures(run),
+        margins=margin_rows(run.summary),
+        events=[(answer.duration(e["t_s"]), e["event"]) for e in run.summary["events"]],
         facts=answer.flattened(run.summary),
         data={
             "pois": columns | {"state": states},
@@ -53,6 +56,7 @@ def write_report(run: Run, out: Path | None = None) -> Path:
             "curves": flight.curves(run),
             "frames": pictures.frames,
             "closeUps": pictures.close_ups,
+            "looks": pictures.looks,
             "frameSize": [camera.width_px, camera.height_px],
         },
     )

@@ -4,12 +4,14 @@ const PAGE = 48;
 const byText = (key) => (a, b) => (a[key] ?? "").localeCompare(b[key] ?? "");
 const byNumber = (key, sign = 1) => (a, b) => (a[key] === null) - (b[key] === null) || sign * (a[key] - b[key]);
 const stateRank = (poi) => data.states.findIndex((state) => state.name === poi.state);
+const isFound = (poi) => poi.damage_u_px !== null;
 const ORDERS = {
+  "suspects first": (a, b) => stateRank(a) - stateRank(b) || byNumber("damage_score", -1)(a, b),
   "time inspected": byNumber("t_s"),
   "lowest score": byNumber("score"),
   "highest score": byNumber("score", -1),
   darkest: byNumber("brightness"),
-  state: (a, b) => stateRank(b) - stateRank(a),
+  "missed first": (a, b) => stateRank(b) - stateRank(a),
   part: byText("part"),
   class: byText("class"),
   id: byNumber("id"),
@@ -27,6 +29,27 @@ function closeUp(poi) {
   return element("div", { className: "picture blank" }, poi.inspected ? "no picture" : poi.state);
 }
 
+/** The window that was searched for damage, beside the same window as the model predicts it. */
+function look(poi) {
+  const image = element("img", { src: data.looks[poi.id], alt: `POI ${poi.id} as seen, and as expected` });
+  return element("div", { className: "picture look" }, image, element("span", {}, "seen"), element("span", {}, "expected"));
+}
+
+const card = (poi, picture, score, onPick) =>
+  element(
+    "button",
+    { className: "card", title: poi.part ?? "", onclick: () => onPick(poi) },
+    picture,
+    element("b", {}, dot(stateColor[poi.state]), poiTitle(poi)),
+    element("small", {}, poi.class + (score === null ? "" : ` · ${score.toFixed(2)}`)),
+  );
+
+function drawSuspects(onPick) {
+  const found = pois.filter((poi) => isFound(poi) && data.looks[poi.id]).sort(ORDERS["suspects first"]);
+  $("suspects").hidden = !found.length;
+  $("suspects").lastElementChild.append(...found.map((poi) => card(poi, look(poi), poi.damage_score, onPick)));
+}
+
 function drawGallery(onPick) {
   const form = $("filters");
   const field = (name) => form.elements[name];
@@ -39,17 +62,9 @@ function drawGallery(onPick) {
     ["state", "class"].every((key) => ["", poi[key]].includes(field(key).value)) &&
     `${poi.part} ${poi.name ?? ""}`.toLowerCase().includes(field("text").value.toLowerCase()) &&
     (field("score").value === "" || (poi.score !== null && poi.score <= field("score").valueAsNumber));
-  const card = (poi) =>
-    element(
-      "button",
-      { className: "card", title: poi.part ?? "", onclick: () => onPick(poi) },
-      closeUp(poi),
-      element("b", {}, dot(stateColor[poi.state]), poiTitle(poi)),
-      element("small", {}, poi.class + (poi.score === null ? "" : ` · ${poi.score.toFixed(2)}`)),
-    );
   function show(count) {
     const chosen = pois.filter(passes).sort(ORDERS[field("sort").value]);
-    $("gallery").replaceChildren(...chosen.slice(0, count).map(card));
+    $("gallery").replaceChildren(...chosen.slice(0, count).map((poi) => card(poi, closeUp(poi), poi.score, onPick)));
     $("shown").textContent = `${chosen.length} of ${pois.length} match.`;
     Object.assign($("more"), { hidden: count >= chosen.length, onclick: () => show(4 * count) });
   }

@@ -36,6 +36,9 @@ function showDetail(poi) {
   const facts = {
     State: element("span", {}, dot(stateColor[poi.state]), poi.state),
     Why: data.states.find((state) => state.name === poi.state).advice || null,
+    Difference: poi.damage_score === null ? null : `${poi.damage_score.toFixed(2)} of the threshold`,
+    Where: isFound(poi) ? `pixel ${poi.damage_u_px}, ${poi.damage_v_px} of ${poi.damage_frame}` : null,
+    Planted: poi.damage_kind?.replace("_", " ") ?? null,
     Class: poi.class,
     Part: poi.part?.replaceAll("/", "/\u200b") ?? null,
     Place: place(poi).map((x) => +x.toPrecision(3)).join(", ") + " m",
@@ -48,6 +51,7 @@ function showDetail(poi) {
   const rows = Object.entries(facts).filter(([, value]) => value !== null);
   $("detail").replaceChildren(
     element("h3", {}, poiTitle(poi)),
+    ...(data.looks[poi.id] ? [look(poi)] : []),
     element("div", { className: "pictures" }, ...(data.closeUps[poi.id] ? pictures : [])),
     element("table", {}, ...rows.map(([key, value]) => element("tr", {}, element("th", {}, key), element("td", {}, value)))),
     element("small", {}, "Click a POI in the 3D view or the gallery. The chaser is drawn enlarged."),
@@ -88,10 +92,12 @@ slider.oninput = () => {
 $("near").onclick = () => view.frame(0.8 * keepOut);
 $("far").onclick = () => view.frame(farthest);
 
-showDetail([...pois].sort(byNumber("brightness", -1))[pois.filter((poi) => poi.brightness !== null).length >> 1]);
+const typical = [...pois].sort(byNumber("brightness", -1))[pois.filter((poi) => poi.brightness !== null).length >> 1];
+showDetail(pois.filter(isFound).sort(ORDERS["suspects first"])[0] ?? typical);
 play(false);
 setTime(end);
 view.frame(1.15 * keepOut);
 drawPlots([{ name: "", color: "#2563eb", ...data.curves }]);
+drawSuspects(choose);
 drawGallery(choose);
 playFilm(timeText);
