@@ -5,6 +5,7 @@ from pathlib import Path
 from gnc_core.errors import InputError
 from sunward.campaign.cluster import connect, fly_jobs
 from sunward.campaign.jobs import Job, make_jobs
+from sunward.campaign.paper_figures import write_paper
 from sunward.campaign.parcel import Parcel
 from sunward.campaign.report import write_report
 from sunward.campaign.store import Store, check_folder
@@ -37,7 +38,8 @@ def run_campaign(
     results = [store.load(job) for job in jobs]
     rows = make_rows(trials, jobs, results)
     write_table(rows, folder)
-    page = write_report(name, study, trials, rows, folder)
+    paper = write_paper(trials, results, folder) if study.paper_figures else {}
+    page = write_report(name, study, trials, rows, folder, **paper)
     if verbose:
         failed = sum(row["status"] != "flown" for row in rows)
         OUT.print(f"Flown      {len(rows) - failed} of {len(rows)} runs; {failed} failed")

@@ -64,10 +64,10 @@ class Job:
 def identity(assembly: Assembly, score: tuple[str, ...]) -> dict[str, str | None]:
     """Return the version of Sunward, and the hashes of the model and of the weights in use."""
     mission = assembly.mission
-    found = {"Sunward version": version("sunward"), "model": assembly.model.sha256}
+    found: dict[str, str | None] = {"Sunward": version("sunward"), "model": assembly.model.sha256}
     for name in (mission.metric, mission.forecast or mission.metric, *score):
         found[f"'{name}' weights"] = getattr(assembly.metric(name), "weights_sha256", None)
-    return dict(found)
+    return found
 
 
 def make_jobs(

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from sunward.campaign.statistics import Interval, by_case, figure, pairs, ratio
+from sunward.campaign.statistics import Interval, by_case, cell, figure, pairs, ratio
 from sunward.campaign.study import Study, Trial
 from sunward.campaign.table import Row
 from sunward.report.page import write_page
@@ -68,11 +68,6 @@ def write_report(
         paper=paper,
         data={"plots": plots},
     )
-
-
-def cell(interval: Interval | None, form: str) -> str:
-    """Return an interval as a table shows it."""
-    return interval.text(form) if interval else "-"
 
 
 def _worst(rows: list[Row], key: str) -> list[tuple[str, Row]]:

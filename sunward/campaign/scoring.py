@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gnc_core.camera import brightness
 from gnc_core.chance import admitted
 from gnc_core.messages import Step
 from inspection_metric.inspector import Inspector
@@ -23,6 +24,8 @@ class Scorer:
         }
         names = (*metrics, JUDGE) if metrics and assembly.mission.camera.enabled else metrics
         self._first_s = {name: np.full(len(scene.pois), np.inf) for name in names}
+        self.brightest = np.zeros(len(scene.pois))
+        """Each POI's highest brightness in any frame that the judge was shown."""
 
     def step(self, step: Step) -> None:
         """Take in one step."""
@@ -36,8 +39,9 @@ class Scorer:
             np.minimum.at(self._first_s[name], passed, frame.t_s)
         if JUDGE in self._first_s:
             assembly, state, first_s = self._assembly, step.truth.state, self._first_s[JUDGE]
-            in_view = assembly.true_scene.in_frame(state, assembly.ephemeris)[0].poi_id
-            if len(wanted := in_view[np.isinf(first_s[in_view])]):
+            views, uv_px = assembly.true_scene.in_frame(state, assembly.ephemeris)
+            np.maximum.at(self.brightest, views.poi_id, brightness(frame.image, uv_px))
+            if len(wanted := views.poi_id[np.isinf(first_s[views.poi_id])]):
                 first_s[wanted[assembly.judge.legible(state, wanted)]] = frame.t_s
 
     def times_s(self) -> dict[str, list[float]]:

@@ -33,10 +33,13 @@ class Interval:
         k = max(int(binom.ppf(0.025, len(ranked), 0.5)) - 1, 0)
         return cls(float(np.median(ranked)), float(ranked[k]), float(ranked[-1 - k]), len(ranked))
 
-    def text(self, form: str) -> str:
-        """Return "median (low to high)", each in a format such as ".2f"."""
-        spread = f" ({self.low:{form}} to {self.high:{form}})" if self.low < self.high else ""
-        return f"{self.median:{form}}{spread}"
+
+def cell(interval: Interval | None, form: str) -> str:
+    """Return "median (low to high)", each in a format such as ".2f"."""
+    if interval is None:
+        return "-"
+    median, low, high = (f"{x:{form}}" for x in (interval.median, interval.low, interval.high))
+    return median if low == high else f"{median} ({low} to {high})"
 
 
 def figure(row: Row, name: str) -> float | None:

@@ -173,7 +173,7 @@ def _case(
 
 def _dotted(tree: dict[str, Any], folder: Path, prefix: str = "") -> dict[str, Any]:
     """Return settings by dotted key, however they were nested, with absolute paths."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in tree.items():
         key = f"{prefix}{name}"
         if isinstance(value, dict) and key in _FIELDS and section_of(_FIELDS[key]):

@@ -47,8 +47,8 @@ def _fly(job: Job, parcels: dict[str, Parcel], scratch: Path) -> dict[str, Any]:
     for what, found in identity(assembly, job.score).items():
         if found != job.identity[what]:
             raise InputError(
-                f"The worker's {what} is not the client's. Install the same Sunward on both, and "
-                "have the model name its side files by relative paths."
+                f"The worker and the client differ in their {what}. Install the same Sunward on "
+                "both, and have the model name its side files by relative paths."
             )
     if assembly.imager.variant:  # That loads Dr.Jit, with the LLVM that the renderer chose.
         import drjit
@@ -68,14 +68,18 @@ def _fly(job: Job, parcels: dict[str, Parcel], scratch: Path) -> dict[str, Any]:
     figures |= {f"reward_{name}": len(t_s) for name, t_s in scorer.times_s().items()}
     if not job.details:
         return {"figures": figures}
-    return {"figures": figures, "rewards": scorer.times_s(), **_details(run, assembly.ephemeris)}
+    scores = {"rewards": scorer.times_s(), "brightest": scorer.brightest.round(4).tolist()}
+    return {"figures": figures, **scores, **_details(run, assembly.ephemeris)}
 
 
 def _details(run: Run, ephemeris: Ephemeris) -> dict[str, Any]:
-    """Return each POI, and the first frame that admitted one from each of Fig. 4's times."""
+    """Return each POI, and the next frame that admitted one from each of Fig. 4's times."""
     seen = sorted((poi for poi in run.pois if poi["frame"]), key=lambda poi: poi["t_s"])
     for poi in seen:
         poi["sun_fraction"] = float(ephemeris.sun_fraction(np.array([poi["t_s"]]))[0])
-    names = [next((p["frame"] for p in seen if p["t_s"] >= t_s), None) for t_s in FRAME_TIMES_S]
+    names: list[str | None] = []
+    for t_s in FRAME_TIMES_S:
+        later = (poi["frame"] for poi in seen if poi["t_s"] >= t_s and poi["frame"] not in names)
+        names.append(next(later, None))
     pngs = {n: base64.b64encode((run.folder / n).read_bytes()).decode() for n in names if n}
     return {"pois": run.pois, "frame_names": names, "pngs": pngs}
