@@ -3,6 +3,7 @@
 format: 1
 duration_orbits: 1
 metric: shadow
+planner: greedy
 camera:
   fov_deg: 25
   width_px: 384
