@@ -21,7 +21,7 @@ def make_rows(trials: list[Trial], jobs: list[Job], results: list[dict[str, Any]
         row = {"case": trial.case, "seed": trial.seed} | trial.varied | figures
         if figures.get("lightable"):
             row["coverage"] = round(figures["inspected_lightable"] / figures["lightable"], 4)
-        rows.append(row | {"duration_s": job.duration_s})
+        rows.append(row | {"duration_s": round(job.duration_s, 3)})
     names = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
     columns = {name: _one_type([row.get(name) for row in rows]) for name in names}
     columns["error"] = [result.get("error") for result in results]
