@@ -52,7 +52,8 @@ class Bag:
         A recording that began late, or that dropped messages, has gaps: there a step's time is
         not the `next_s` of the plan before it.
         """
-        inbox, extra = Inbox(), self.mission.extra_topics
+        optional = *topics.SENSORS, topics.HEALTH, topics.DUMP
+        inbox, extra = Inbox(), {topic for topic, _ in self.packets(optional)}
         joined = _join(inbox, extra)
         for topic, data in self.packets((*topics.STEP, *extra)):
             inbox.put(topic, data)
@@ -97,7 +98,7 @@ def storage_files(path: Path) -> list[Path]:
     return sorted(filter(Path.is_file, files), key=lambda file: (len(file.name), file.name))
 
 
-def _join(inbox: Inbox, extra: tuple[Topic, ...]) -> Iterator[Step | Topic]:
+def _join(inbox: Inbox, extra: set[Topic]) -> Iterator[Step | Topic]:
     """Yield steps, or the topic waited for. After a gap, pick up from the next plan."""
     plan, lost = None, False
     while True:

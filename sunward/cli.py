@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 
 Source = Annotated[
-    str, typer.Argument(metavar="[MISSION]", help="A YAML file, or leo, meo or geo.")
+    str, typer.Argument(metavar="[MISSION]", help="A YAML file, or leo, meo, geo or noisy.")
 ]
 Target = Annotated[Path | None, typer.Option(metavar="FILE", help="Your spacecraft's model.")]
 MovedTarget = Annotated[

@@ -19,7 +19,7 @@ class LaunchArguments(Settings):
     """Those that are left out take the mission file's value."""
 
     mission: str = "leo"
-    """A YAML file, or leo, meo or geo."""
+    """A YAML file, or leo, meo, geo or noisy."""
     target: Path | None = None
     """Your spacecraft's model."""
     size: float | None = None
