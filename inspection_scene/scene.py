@@ -1,10 +1,12 @@
 """A target with its POIs, and which of them a camera or the Sun can see."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
 from numba import njit
 
+from gnc_core import earth
 from gnc_core.camera import Camera
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import State
@@ -33,6 +35,14 @@ class Scene:
         self.feature_size_m, self.patch_size_m = limits.feature_size_m, limits.patch_size_m
         self.min_cos_view = float(np.cos(np.radians(limits.max_incidence_deg)))
         self._origins_m = pois.r_target_m + caster.offset_m * pois.normal_target
+        self.earth_target = np.zeros(3)
+        """Where earthshine comes from, as `mean_earth` gives it. Zero is none."""
+
+    def under(self, earth_target: np.ndarray) -> "Scene":
+        """Return this scene with the Earth in its sky."""
+        scene = copy(self)
+        scene.earth_target = earth_target
+        return scene
 
     def clear(self, poi_id: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """Return whether each POI faces its direction with nothing in the way, by casting rays."""
@@ -147,6 +157,16 @@ class Scene:
         allowed = self.clear_table[poi_id] & (range_m <= self.max_range_m)
         allowed &= cells @ self.pois.normal_target[poi_id] >= self.min_cos_view
         return cells[allowed], range_m[allowed]
+
+
+def mean_earth(ephemeris: Ephemeris) -> np.ndarray:
+    """Return the mission's mean of the Earth's direction times sin^2 of its angular radius.
+
+    It is in the target frame, so it is exact for a target that is fixed in the Hill frame.
+    """
+    t_s = np.linspace(0, ephemeris.duration_s, 50)
+    r_m = np.array([ephemeris.lighting(t).r_earth_target_m for t in t_s])
+    return (r_m * earth.RADIUS_M**2 / np.linalg.norm(r_m, axis=1, keepdims=True) ** 3).mean(axis=0)
 
 
 @njit(cache=True)

@@ -1,7 +1,7 @@
 """The judge: would a standard mark at a POI be resolved in this frame? Flight code never asks."""
 
 import numpy as np
-from scipy.ndimage import correlate1d
+from numba import njit
 
 from gnc_core.camera import CameraSettings
 from gnc_core.messages import State
@@ -44,9 +44,9 @@ def contrast_to_noise(marks: Marks, radiance: np.ndarray, camera: CameraSettings
     shot, read and rounding noise. A bar narrower than a pixel is aliased, and scores zero.
     """
     taps, gain = blur_taps(camera.blur_px), 2.0**camera.exposure_ev
-    blurred = correlate1d(correlate1d(radiance, taps, 0, mode="nearest"), taps, 1, mode="nearest")
-    unmarked = gain * sample(blurred, marks.uv_px).astype(float)
     paint = gain * CONTRAST * sample(radiance, marks.uv_px)
+    pixels = np.rint(marks.uv_px.clip(-1e6, 1e6)).astype(np.int64).reshape(-1, 2)
+    unmarked = gain * _blurred_at(radiance, pixels, taps).reshape(paint.shape)
     cover = _cover(marks, taps)[..., None, None]
     bar = (unmarked - paint * cover[:, :3]).clip(0, 1)
     gap = (unmarked - paint * cover[:, 3:]).clip(0, 1)
@@ -54,6 +54,20 @@ def contrast_to_noise(marks: Marks, radiance: np.ndarray, camera: CameraSettings
     variance = level / well_e + (camera.read_noise_e / well_e) ** 2 + code_step(level) ** 2 / 12
     ratio = np.sqrt(((gap - bar).clip(0) ** 2 / variance).sum(axis=-1))
     return (ratio * marks.seen).mean(axis=2).min(axis=1) * (marks.bar_px >= 1)
+
+
+@njit(cache=True)
+def _blurred_at(radiance: np.ndarray, pixels: np.ndarray, taps: np.ndarray) -> np.ndarray:
+    """Return the blurred radiance at some pixels (u, v), with the frame's edges repeated."""
+    blurred, reach = np.zeros((len(pixels), 3)), len(taps) // 2
+    for n in range(len(pixels)):
+        for i in range(len(taps)):
+            v = min(max(pixels[n, 1] + i - reach, 0), radiance.shape[0] - 1)
+            for j in range(len(taps)):
+                u = min(max(pixels[n, 0] + j - reach, 0), radiance.shape[1] - 1)
+                for c in range(3):
+                    blurred[n, c] += taps[i] * taps[j] * radiance[v, u, c]
+    return blurred
 
 
 def _cover(marks: Marks, taps: np.ndarray) -> np.ndarray:

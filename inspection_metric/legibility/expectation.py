@@ -1,0 +1,121 @@
+"""What the nominal model says of a view before it is taken, and the forecast from that."""
+
+import numpy as np
+from numba import njit
+from scipy.ndimage import gaussian_filter
+from trimesh.triangles import points_to_barycentric
+
+from gnc_core.views import Views
+from inspection_scene.rays import cone_directions, tangent_frames
+from inspection_scene.scene import Scene
+from inspection_scene.sensor import linear_from_srgb
+from inspection_scene.source import texels
+
+_EARTH_ALBEDO = 0.3
+_BOUNCED = 0.01
+"""Light from other parts, as a share of sunlight."""
+_GLOSS = 0.04
+_LEVEL_EDGES = 2.0 ** np.arange(-11, 1.5, 0.5)
+_BAR_EDGES_PX = np.array([0.9, 1.0, 1.05, 1.1, 1.2, 1.4, 1.7, 2, 3, 5, 8, 13, 21, 34, 55])
+_SHAPE = (2, len(_LEVEL_EDGES) + 1, len(_BAR_EDGES_PX) + 1)
+
+
+class Expectation:
+    """The finish at each POI, and how much of the Earth it faces."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.color, self.roughness, self.metallic = _finishes(scene)
+        self._width_px_m = scene.feature_size_m * scene.camera.pinhole.focal_px
+        share = float(np.linalg.norm(scene.earth_target))
+        self._nadir = scene.earth_target / share if share else np.array([0.0, 0.0, 1.0])
+        cos_rim, count = np.sqrt(1 - share), len(scene.pois)
+        rays = cone_directions(32, np.arccos(cos_rim)) @ tangent_frames(self._nadir[None])[0]
+        clear = scene.clear(np.arange(count).repeat(len(rays)), np.tile(rays, (count, 1)))
+        facing = clear.reshape(count, -1) * (scene.pois.normal_target @ rays.T)
+        earthshine = _EARTH_ALBEDO * 2 * (1 - cos_rim) * facing.mean(axis=1)
+        self._pois = np.c_[self.color.mean(axis=1), self.roughness, self.metallic, earthshine]
+
+    def __call__(self, views: Views) -> tuple[np.ndarray, np.ndarray]:
+        """Return each view's radiance in full sunlight, and how many pixels wide its bars look."""
+        level, cos_view = _shade(
+            self._pois[views.poi_id],
+            views.normal,
+            views.to_camera,
+            views.to_sun,
+            views.unshadowed,
+            self._nadir,
+        )
+        return level, self._width_px_m * cos_view / views.range_m
+
+    def cells(self, views: Views) -> np.ndarray:
+        """Return each view's place in the flattened table of the forecast."""
+        level, bar_px = self(views)
+        row = views.unshadowed * _SHAPE[1] + _LEVEL_EDGES.searchsorted(level)
+        return row * _SHAPE[2] + _BAR_EDGES_PX.searchsorted(bar_px)
+
+
+def fit_forecast(cells: np.ndarray, nu: np.ndarray) -> np.ndarray:
+    """Return the table of mean nu in each cell. A cell far from all data holds zero."""
+    total, count = (
+        np.bincount(cells, weights, int(np.prod(_SHAPE))).reshape(_SHAPE).astype(float)
+        for weights in (nu, None)
+    )
+    table = np.zeros(_SHAPE)
+    for spread in ((0, 2.5, 1.0), (0, 1.0, 0.3)):
+        near_total, near_count = (gaussian_filter(a, spread) for a in (total, count))
+        table = (near_total + 0.5 * table) / (near_count + 0.5)
+    return table.ravel().round(3)
+
+
+def _finishes(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    pois, model, caster = scene.pois, scene.model, scene.caster
+    hits = caster.first_hit(
+        pois.r_target_m + caster.offset_m * pois.normal_target, -pois.normal_target
+    )
+    finishes = []
+    for r_m, own, hit, face in zip(
+        pois.r_target_m, pois.part_id, hits.part_id, hits.face_id, strict=True
+    ):
+        part = model.parts[own if hit < 0 else hit]
+        material, uv = part.material, np.zeros((1, 2))
+        if hit >= 0 and part.uv is not None:
+            corners = part.faces[face]
+            shares = points_to_barycentric(part.vertices_m[corners][None], r_m[None])
+            uv = np.nan_to_num(shares).clip(0, 1) @ part.uv[corners]
+        finish = np.array([*material.base_color, material.roughness, material.metallic])
+        if material.color_texture is not None:
+            finish[:3] *= linear_from_srgb(texels(material.color_texture, uv)[0, :3])
+        if material.metallic_roughness_texture is not None:
+            finish[3:] *= texels(material.metallic_roughness_texture, uv)[0, 1:] / 255
+        finishes.append(finish)
+    table = np.array(finishes)
+    return table[:, :3], table[:, 3], table[:, 4]
+
+
+@njit(cache=True, fastmath=True)
+def _shade(
+    pois: np.ndarray,
+    normal: np.ndarray,
+    to_camera: np.ndarray,
+    to_sun: np.ndarray,
+    unshadowed: np.ndarray,
+    nadir: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return Lambert's term plus a GGX lobe, with even light in the shade; and cos(view)."""
+    level, cos_views = np.empty(len(pois)), np.empty(len(pois))
+    for i in range(len(pois)):
+        albedo, roughness, metallic, earthshine = pois[i, 0], pois[i, 1], pois[i, 2], pois[i, 3]
+        cos_view = cos_sun = cos_phase = day = 0.0
+        for k in range(3):
+            cos_view += normal[i, k] * to_camera[i, k]
+            cos_sun += normal[i, k] * to_sun[i, k]
+            cos_phase += to_camera[i, k] * to_sun[i, k]
+            day -= nadir[k] * to_sun[i, k]
+        diffuse, gloss = albedo * (1 - metallic), _GLOSS + metallic * (albedo - _GLOSS)
+        level[i], cos_views[i] = (diffuse + gloss) * (earthshine * max(day, 0) + _BOUNCED), cos_view
+        if unshadowed[i] and cos_sun > 0:
+            cos2_half = (cos_view + cos_sun) ** 2 / max(2 + 2 * cos_phase, 1e-9)
+            alpha2 = max(roughness, 0.1) ** 4
+            facets = alpha2 / (cos2_half * (alpha2 - 1) + 1) ** 2
+            level[i] += diffuse * cos_sun + gloss * facets / (4 * max(cos_view, 0.1))
+    return level, cos_views

@@ -1,0 +1,92 @@
+"""The network and its training. Only this module of the metric needs torch."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from inspection_metric.legibility.features import POINT_FEATURES, VIEW_FEATURES
+from inspection_metric.legibility.tiles import TILE_FEATURES
+
+CAMERA_FEATURES = 3
+"""Blur, shot noise and read noise, which the frame's branch is also taught to estimate."""
+_CONTEXT, _WIDTH = 12, 48
+_FRAMES_PER_BATCH = 24
+_LEARNING_RATE = 6e-3
+
+
+def _mlp(*widths: int) -> nn.Sequential:
+    layers = [(nn.Linear(a, b), nn.SiLU()) for a, b in pairwise(widths)]
+    return nn.Sequential(*[layer for pair in layers for layer in pair][:-1])
+
+
+class Network(nn.Module):
+    """Reads the camera from the tiles, then each point of the mark, then its weakest bar."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tile = _mlp(TILE_FEATURES, 64, 64, 32 + 4)
+        self.frame = _mlp(32, 64, _CONTEXT)
+        self.shared = _mlp(_CONTEXT + VIEW_FEATURES, 64, _WIDTH)
+        self.point = nn.Linear(POINT_FEATURES, _WIDTH)
+        self.strength = _mlp(_WIDTH, 24, 2)
+        self.head = _mlp(_CONTEXT + VIEW_FEATURES + 6, 64, 64, 2)
+
+    def context(self, tiles: Tensor) -> Tensor:
+        """Pool the tiles under four sets of learned weights."""
+        read = self.tile(tiles)
+        pooled = read[..., 32:].softmax(dim=1).repeat_interleave(8, dim=2) * read[..., :32]
+        return self.frame(pooled.sum(dim=1))
+
+    def verdict(self, context: Tensor, points: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the logit, and an estimate of log(1 + CNR)."""
+        known = torch.cat([context, view], dim=1)
+        hidden = functional.silu(self.point(points) + self.shared(known)[:, None, None])
+        strength = self.strength(hidden).clamp(max=8).exp() * points[..., -1:]
+        bars = strength.mean(dim=2).log1p()
+        summary = [bars.amin(dim=1), bars.mean(dim=1), bars[:, 1]]
+        logit, correction = self.head(torch.cat([known, *summary], dim=1)).unbind(dim=1)
+        estimate = summary[0][:, 0]
+        return logit + 4 * (estimate - 1.8), estimate + correction
+
+    def forward(self, tiles: Tensor, points: Tensor, view: Tensor) -> Tensor:
+        """Return the logit of the probability that the judge passes each POI."""
+        return self.verdict(self.context(tiles), points, view)[0]
+
+
+def fit(
+    data: dict[str, np.ndarray], epochs: int, seed: int, progress: Callable[[float], None]
+) -> Network:
+    """Learn from frames, each with the same number of POIs, some of which have no `weight`.
+
+    The loss is the cross-entropy of the verdict, which calibrates the probability, with smaller
+    terms for the judge's ratio and for the true camera.
+    """
+    torch.manual_seed(seed)
+    network, tensors = Network(), {name: torch.from_numpy(a) for name, a in data.items()}
+    order = torch.cat([torch.randperm(len(data["tiles"])) for _ in range(epochs)])
+    batches = order.split(_FRAMES_PER_BATCH)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
+    for step, frames in enumerate(batches):
+        done = (step + 0.5) / len(batches)
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(done / 0.03, (1 - done) / 0.8, 1)
+        row, column = tensors["weight"][frames].nonzero(as_tuple=True)
+        points, view, legible, cnr = (
+            tensors[name][frames[row], column].float()
+            for name in ("points", "view", "legible", "cnr")
+        )
+        context = network.context(tensors["tiles"][frames])
+        logit, estimate = network.verdict(context[row], points, view)
+        camera = context[:, :CAMERA_FEATURES], tensors["camera"][frames]
+        loss = functional.binary_cross_entropy_with_logits(logit, legible)
+        loss = loss + 0.5 * functional.smooth_l1_loss(estimate, cnr.log1p(), beta=0.2)
+        loss = loss + 0.3 * functional.smooth_l1_loss(*camera, beta=0.1)
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        progress(done)
+    return network.eval()
