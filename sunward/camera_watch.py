@@ -28,7 +28,7 @@ class CameraWatch:
         """Take in a frame, and the POIs that are in it."""
         if not self._can_tell:
             return
-        if linear_from_srgb(image.max()) > self._noise:
+        if linear_from_srgb(image.max(initial=0)) > self._noise:
             self._black = 0
         elif (views.unshadowed & (views.sun_fraction > 0.99) & (views.cos_sun > 0.5)).any():
             self._black += 1

@@ -14,6 +14,7 @@ from gnc_core.camera import brightness
 from gnc_core.chance import admitted
 from gnc_core.messages import ENDINGS, Observations, Step, Truth
 from sunward.assembly import Assembly
+from sunward.camera_watch import CameraWatch
 from sunward.damage_log import DamageLog
 from sunward.margins import FlownMargins
 from sunward.run_folder import FORMAT, csv_text, write_whole
@@ -32,6 +33,7 @@ class Recorder:
         self._track = Track(assembly.ephemeris, assembly.mission.chaser)
         self._margins = FlownMargins(assembly.monitor, assembly.ephemeris)
         self._damage = DamageLog(assembly, folder)
+        self._watch = CameraWatch(assembly.mission.camera)
         self._events: list[dict[str, object]] = []
         count = len(assembly.scene.pois)
         self.inspected_s = np.full(count, np.inf)
@@ -44,16 +46,18 @@ class Recorder:
         (folder / "trajectory.csv").write_text(",".join(COLUMNS) + "\n")
         self.save()
 
-    def step(self, step: Step) -> None:
-        """Take in one step."""
+    def step(self, step: Step) -> str:
+        """Take in one step. Return why the run ends here, if it does."""
         self._t_s = step.plan.t_s
         self._track.add(step.truth)
         if step.observations is not None:
             self._observe(step.truth, step.observations)
         if step.plan.note and len(self._events) < _MAX_EVENTS:
             self._events.append({"t_s": self._t_s, "event": step.plan.note})
-        if time.monotonic() - self._saved_at > _SAVE_EVERY_S:
+        # The next step may be long in coming, so a POI is saved as soon as it is admitted.
+        if self._pois_stale or time.monotonic() - self._saved_at > _SAVE_EVERY_S:
             self.save()
+        return "camera_black" if self._watch.failed else step.plan.ending
 
     def save(self, ending: str = "") -> dict[str, Any]:
         """Bring the files up to date and return the summary. An ending completes the run."""
@@ -74,6 +78,7 @@ class Recorder:
         self._frames += 1
         views = assembly.true_scene.in_frame(truth.state, assembly.ephemeris)[0]
         self._pictured[views.poi_id[views.unshadowed & (views.sun_fraction > 0)]] = True
+        self._watch.see(image, views)
         new = admitted(assembly.mission.seed, observations)
         new &= np.isinf(self.inspected_s[observations.poi_id])
         name = f"frames/{self._frames:05d}.png" if image.size else None
@@ -137,7 +142,9 @@ class Recorder:
         assembly, track = self._assembly, self._track
         mission, lightable = assembly.mission, assembly.lightable
         inspected = np.isfinite(self.inspected_s)
-        failed = ending in ("no_safe_path", "navigation_lost") or self._margins.broken
+        failed = (
+            ending in ("no_safe_path", "navigation_lost", "camera_black") or self._margins.broken
+        )
         return {
             "format": FORMAT,
             "status": "failed" if failed else "flown" if ending else "incomplete",

@@ -45,14 +45,15 @@ class RecorderNode(LockstepNode):
             with self._log as log:
                 for steps in count(1):
                     step = yield from self.inbox.step(plan, self._extra)
-                    plan, self._t_s, self.started = step.plan, step.plan.t_s, True
-                    recorder.step(step)
+                    plan, self._t_s = step.plan, step.plan.t_s
+                    self.started = steps > 1  # A testbed waits at the first to be enabled.
+                    last = recorder.step(step)
                     log.step(step, recorder.inspected_s)
-                    if plan.ending:
+                    if last:
                         break
                     if steps % topics.RECEIPT_STEPS == 0:
                         self.send([pack(topics.RECEIPT, stamp(plan.t_s))])
-            ending, self.stopping = step.plan.ending, True
+            ending, self.stopping = last, True
         finally:
             recorder.save(ending)
 

@@ -27,7 +27,10 @@ def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Assembly
     ensure_trained(assembly, verbose)
     assembly.metric(mission.metric)
     assembly.metric(mission.forecast or mission.metric)
-    return assembly, create_run_folder(assembly.mission, out)
+    assembly.lightable  # noqa: B018  It is slow, and a folder should not be without a summary.
+    folder = create_run_folder(assembly.mission, out)
+    Recorder(assembly, folder, {"renderer": None})  # So that a run killed as it starts opens too.
+    return assembly, folder
 
 
 def run(mission: Mission, out: str | Path | None = None, verbose: bool = False) -> Run:
@@ -45,14 +48,16 @@ def record(
         with progress_bar(verbose) as bar, FlightLog(assembly, folder, facts) as log:
             task = bar.add_task("Flying", total=assembly.ephemeris.duration_s)
             for step in fly(assembly):
-                recorder.step(step)
+                last = recorder.step(step)
                 log.step(step, recorder.inspected_s)
                 if watch:
                     watch(step)
                 if step.observations is not None:
                     done = f"Flying: {np.isfinite(recorder.inspected_s).sum()} POIs inspected"
                     bar.update(task, completed=step.plan.t_s, description=done)
-        ending = step.plan.ending  # Only now is the bag whole.
+                if last:
+                    break
+        ending = last  # Only now is the bag whole.
     finally:
         recorder.save(ending)
     return finish_run(folder)
