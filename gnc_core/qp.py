@@ -1,5 +1,7 @@
 """A quadratic program that is set up once and solved many times."""
 
+import signal
+
 import numpy as np
 import osqp
 from scipy import sparse
@@ -32,6 +34,8 @@ class QuadraticProgram:
         """Return x, starting from the last answer, or raise SolveError."""
         self._solver.update(q=q, l=lower, u=upper)
         result = self._solver.solve(raise_error=False)
+        if result.info.status == "interrupted":  # While it solves, OSQP takes Ctrl-C for itself.
+            signal.raise_signal(signal.SIGINT)
         if result.info.status != "solved":
             self._solver.warm_start(x=np.zeros_like(q), y=np.zeros_like(lower))
             raise SolveError(f"The quadratic program ended as '{result.info.status}'.")

@@ -1,5 +1,6 @@
 """The `sunward` command. Each verb imports what it needs, so that --help answers at once."""
 
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -219,6 +220,10 @@ def main() -> None:
     use_one_blas_thread()
     try:
         app()
+    except SystemExit as exit_:
+        if exit_.code == 128 + signal.SIGINT:  # Typer's silent answer to Ctrl-C.
+            sys.exit("sunward: interrupted")
+        raise
     except (InputError, OSError) as error:
         print(f"sunward: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
