@@ -26,13 +26,16 @@ class MetricSettings(Settings):
     """A file from `sunward train`, for `vae`. Default: the shipped one for the built-in target;
     for another, one that is trained on first use and cached."""
     min_brightness: float = Field(0.05, ge=0, le=1)
-    """`vae` gives zero to a POI that is darker than this. The paper has no such floor."""
+    """`legibility` and `vae` give zero to a POI that is darker than this. The paper has no such
+    floor."""
+    min_probability: float = Field(0.95, ge=0, le=1)
+    """`legibility` gives zero to a POI that the judge is less likely than this to pass."""
 
 
 class DetectionSettings(Settings):
     """The search for damage at inspected POIs, and the errors of the model that it allows for."""
 
-    enabled: bool = False
+    enabled: bool = True
     """Search the frames, if the camera is on."""
     radius_features: float = Field(2.0, ge=1, le=10)
     """How far from a POI the surface is checked, in units of `limits.feature_size_m`."""
@@ -53,7 +56,11 @@ class TrainingSettings(Settings):
     """Frames on each orbit."""
     patches: int = Field(40, ge=4, le=500)
     """The most patches cut from one frame. Each takes 12 kB of memory."""
-    epochs: int = Field(12, ge=1, le=1000)
+    max_sun_deg: float = Field(70.0, ge=20, le=70)
+    """The network learns only from well-lit patches with the Sun this near their normal."""
+    refused: float = Field(0.05, ge=0, le=0.9)
+    """The share of each class's well-lit validation patches that score under its threshold."""
+    epochs: int = Field(14, ge=1, le=1000)
     """Passes over the training patches."""
     beta: float = Field(0.1, gt=0, le=100)
     """Weight of the KL term in Eq. 15. A lower one raises every score."""
