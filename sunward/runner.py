@@ -9,6 +9,7 @@ from gnc_core.messages import Step
 from sunward.assembly import Assembly
 from sunward.bag import FlightLog
 from sunward.console import print_target, progress_bar
+from sunward.interrupts import uninterrupted
 from sunward.loop import fly
 from sunward.mission import Mission
 from sunward.recorder import Recorder, provenance
@@ -48,8 +49,9 @@ def record(
         with progress_bar(verbose) as bar, FlightLog(assembly, folder, facts) as log:
             task = bar.add_task("Flying", total=assembly.ephemeris.duration_s)
             for step in fly(assembly):
-                last = recorder.step(step)
-                log.step(step, recorder.inspected_s)
+                with uninterrupted():  # Half of a record would spoil the bag.
+                    last = recorder.step(step)
+                    log.step(step, recorder.inspected_s)
                 if watch:
                     watch(step)
                 if step.observations is not None:
