@@ -21,6 +21,7 @@ from sunward.mission_file import load_mission, parse_overrides
 
 SEED = 100
 FRAMES = 360
+DARK_CODE = 0.05 * 255
 FAULTS = {"saturated": {"exposure_ev": 4.0}, "blurred": {"blur_px": 4.0}}
 
 
@@ -37,6 +38,7 @@ def collect(assembly: Assembly) -> dict[str, list[np.ndarray]]:
                 good = well_lit(views, level)
                 shadow = (views.sun_fraction > 0.99) & ~views.unshadowed
                 chosen = {"good": good, "eclipse": views.sun_fraction == 0, "shadow": shadow}
+                chosen["shadow, dark patch"] = shadow & (patches.mean(axis=(1, 2, 3)) < DARK_CODE)
             else:
                 chosen = {fault: good & (level > 0.98) if fault == "saturated" else good}
             for kind, rows in chosen.items():

@@ -28,7 +28,7 @@ class MetricSettings(Settings):
     min_brightness: float = Field(0.05, ge=0, le=1)
     """`legibility` and `vae` give zero to a POI that is darker than this. The paper has no such
     floor."""
-    min_probability: float = Field(0.95, ge=0, le=1)
+    min_probability: float = Field(0.9, ge=0, le=1)
     """`legibility` gives zero to a POI that the judge is less likely than this to pass."""
 
 
@@ -56,11 +56,12 @@ class TrainingSettings(Settings):
     """Frames on each orbit."""
     patches: int = Field(40, ge=4, le=500)
     """The most patches cut from one frame. Each takes 12 kB of memory."""
-    max_sun_deg: float = Field(70.0, ge=20, le=70)
-    """The network learns only from well-lit patches with the Sun this near their normal."""
+    max_sun_deg: float | None = Field(None, ge=20, le=70)
+    """Learn only from well-lit patches with the Sun this near their normal. It refuses more
+    shadow, and misses more POIs. Default: learn from all patches."""
     refused: float = Field(0.05, ge=0, le=0.9)
     """The share of each class's well-lit validation patches that score under its threshold."""
-    epochs: int = Field(14, ge=1, le=1000)
+    epochs: int = Field(12, ge=1, le=1000)
     """Passes over the training patches."""
     beta: float = Field(0.1, gt=0, le=100)
     """Weight of the KL term in Eq. 15. A lower one raises every score."""

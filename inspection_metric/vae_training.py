@@ -17,7 +17,6 @@ from inspection_metric.vae_network import ClassifierVae
 from inspection_metric.weights import Weights, save_weights
 from inspection_scene.scene import Scene
 
-_WELL_LIT_REFUSED = 0.05
 _MIN_CLASS_ROWS = 20
 
 
@@ -35,7 +34,8 @@ def train_vae(
     network = ClassifierVae(len(classes))
     loss = partial(network.loss, beta=settings.beta, class_weight=settings.class_weight)
     rng, training = np.random.default_rng(seed), np.flatnonzero(~data.validation)
-    rows = np.concatenate([rng.permutation(training) for _ in range(settings.epochs)])
+    lessons = np.flatnonzero(worth_learning(data, settings))
+    rows = np.concatenate([rng.permutation(lessons) for _ in range(settings.epochs)])
     fit(network, loss, data.patches, data.label, rows, progress)
     graph = export(network, ["class_id", "variance"], patches=data.patches[:2])
 
@@ -44,7 +44,9 @@ def train_vae(
         save_weights(draft, graph, "vae")
         reading = Reading.of(Weights(draft, "vae"), data.patches)
     good = data.validation & data.well_lit
-    thresholds = class_thresholds(reading.score[good], class_id[good], len(classes))
+    thresholds = class_thresholds(
+        reading.score[good], class_id[good], len(classes), settings.refused
+    )
     nu = reading.nu(class_id, thresholds) * (data.brightness >= MetricSettings().min_brightness)
     forecast = Forecast.fit(data.views[training], nu[training], len(classes), scene.max_range_m)
     figures = {
@@ -66,13 +68,23 @@ def train_vae(
     return figures
 
 
-def class_thresholds(score: np.ndarray, class_id: np.ndarray, classes: int) -> np.ndarray:
-    """Return the score that 95% of each class's well-lit patches clear.
+def worth_learning(data: PatchSet, settings: TrainingSettings) -> np.ndarray:
+    """Return which patches to learn from. A network that has learned dim ones trusts them too."""
+    if settings.max_sun_deg is None:
+        return ~data.validation
+    high_sun = data.views.cos_sun >= np.cos(np.radians(settings.max_sun_deg))
+    return data.well_lit & high_sun & ~data.validation
+
+
+def class_thresholds(
+    score: np.ndarray, class_id: np.ndarray, classes: int, refused: float
+) -> np.ndarray:
+    """Return the score that this share of each class's well-lit patches fall under.
 
     Classes score differently in the same light, thin parts against the sky lowest, so one threshold
     would refuse mostly those. A class with few patches takes the threshold of all together.
     """
     groups = [score[class_id == c] for c in range(classes)]
     return np.array(
-        [np.quantile(g if len(g) >= _MIN_CLASS_ROWS else score, _WELL_LIT_REFUSED) for g in groups]
+        [np.quantile(g if len(g) >= _MIN_CLASS_ROWS else score, refused) for g in groups]
     )

@@ -48,14 +48,15 @@ def _require_torch() -> None:
 
 
 def _train(assembly: Assembly, seed: int, path: Path, verbose: bool) -> None:
-    from inspection_metric.vae_training import train_vae
+    from inspection_metric.vae_training import train_vae, worth_learning
 
     if verbose:
         OUT.print(f"Training   vae for {assembly.model.name}, once; this takes some minutes")
     with progress_bar(verbose) as bar:
         rendering, learning = (bar.add_task(name, total=1) for name in ("Rendering", "Learning"))
         data = render_patches(assembly, seed, lambda done: bar.update(rendering, completed=done))
-        if not (data.validation & data.well_lit).any() or data.validation.all():
+        lessons = worth_learning(data, assembly.mission.training)
+        if not ((data.validation & data.well_lit).any() and lessons.any()):
             raise InputError(
                 f"Too few frames of {assembly.model.name} are well lit to train on. Check "
                 "'camera.exposure_ev', raise 'training.frames', or fly with `--metric shadow`."
