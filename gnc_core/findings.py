@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 PICTURE_PX = 32
-OTHER_GEOMETRY_RAD = np.radians(10)
+OTHER_GEOMETRY_RAD = np.radians(8)
 """Two looks count apart if the camera's and the Sun's turns, added in quadrature, exceed this."""
 
 

@@ -12,12 +12,16 @@ HINT = 0.8
 
 # The weights of the errors were fitted on seeds from 100 up, without torn foil.
 _FILTER_FEATURES = 0.36
-_SPREAD_WEIGHT, _WIDE_SPREAD_WEIGHT = 1.5, 0.15
+_SPREAD_WEIGHT, _WIDE_SPREAD_WEIGHT = 1.5, 0.1
 _EDGE_ERROR_PX = 0.2
 _SHADING_ERROR, _COLOR_ERROR, _DARK_ERROR = 0.012, 0.01, 0.001
 _MIXED_PIXEL_ERROR = 0.6
-_BOUNCE_ERROR, _BOUNCE_COLOR_ERROR, _FIREFLY = 0.05, 0.02, 0.04
+_BOUNCE_ERROR, _BOUNCE_COLOR_ERROR, _FIREFLY = 0.05, 0.03, 0.08
+_FIREFLY_KNEE = 0.005
 _OWN_SHARE = 0.025
+_USUAL_SCORE, _LEAST_AROUND = 0.28, 30
+"""Where the surface around the disc fits worse than this, the model is wrong in some other way,
+and all errors are widened to match."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +39,7 @@ class Window:
     share: np.ndarray
     """Each material's share of a pixel's light, shape (N, N, materials)."""
     reach: np.ndarray
-    """How far each pixel's surface is from the POI, over the radius that is checked."""
+    """How far each pixel's surface is from the POI, over the checked radius; infinite on sky."""
     feature_px: float
     cos_view: float
 
@@ -98,7 +102,7 @@ def compare(
     precision = np.linalg.inv(_covariance(blurred(passes, sigma_px), bounced, mixed, sensor))
     # Bounced light comes in rare bright paths, so it explains more brightening than darkening.
     along = np.einsum("hwij,hwj->hwi", precision, bounced)
-    stiffness = (bounced.mean(axis=2) + 1e-9) / _FIREFLY + np.sum(along * bounced, axis=2)
+    stiffness = (bounced.mean(axis=2) + _FIREFLY_KNEE) / _FIREFLY + np.sum(along * bounced, axis=2)
 
     def score(change: np.ndarray) -> np.ndarray:
         squared = np.einsum("hwi,hwij,hwj->hw", change, precision, change)
@@ -106,13 +110,16 @@ def compare(
         return np.sqrt(squared.clip(0)) / THRESHOLD
 
     found = score(blurred((window.seen - expected) * window.inside[..., None], sigma_px))
+    around = found[window.inside & ~window.disc & np.isfinite(window.reach)]
+    misfit = max(np.median(around) / _USUAL_SCORE, 1) if around.size >= _LEAST_AROUND else 1
+    found /= misfit
     found *= window.disc & window.inside & _ours(found, window)
     # Smoothing keeps this share of the contrast of a round spot, foreshortened one way.
     area_px = window.feature_px**2 / 4 * window.cos_view
     kept = 1 - np.exp(-area_px / (2 * (sigma_px**2 + blur_px**2 + 1 / 12)))
     level = fitted.mean(axis=2)
     spot = np.minimum(level * (1 - kept), 1) - np.minimum(level, 1)
-    return Comparison(found, window.inside & (score(spot) >= HINT), expected)
+    return Comparison(found, window.inside & (score(spot) >= HINT * misfit), expected)
 
 
 def _covariance(

@@ -15,6 +15,7 @@ from gnc_core.views import Views
 from inspection_metric.comparison import Window, blurred, compare, misfits
 from inspection_metric.expected import Predictor, directions
 from inspection_metric.settings import DetectionSettings
+from inspection_scene.rays import cone_directions, tangent_frames
 from inspection_scene.render_settings import RenderSettings
 from inspection_scene.scene import Scene
 from inspection_scene.sensor import linear_from_srgb, srgb_from_linear
@@ -22,6 +23,8 @@ from inspection_scene.sensor import linear_from_srgb, srgb_from_linear
 _LEAST_FEATURE_PX = 2.0
 """A finer camera's pixels are binned until a feature at the longest range spans 2 to 4."""
 _CONTEXT_PX, _LEAST_HALF_PX = 2, 9
+_PROBES = np.c_[0.8 * cone_directions(24, 0.1)[:, :2] / 0.1, np.full(24, 0.25)]
+"""Points spread over a disc, a little above it, in units of the checked radius."""
 _SKY_WEIGHT = 0.1
 """Light just off the target's edge is mostly the target's own, spread by resampling."""
 _RESAMPLING_PX2 = 0.06
@@ -34,7 +37,8 @@ class Look:
 
     score: float
     seen_well: float
-    """The share of the checked surface in view on which damage would have stood out."""
+    """The share of the checked surface that is in view or, if less, the share of that on which
+    damage would have stood out."""
     place_px: np.ndarray
     place_target_m: np.ndarray
     window_px: np.ndarray
@@ -103,6 +107,18 @@ class Examiner:
             for k, window in enumerate(windows)
         ]
 
+    def _share_in_view(self, view: Views) -> float:
+        """Return how much of the surface around a POI, as seen from above, the camera can see."""
+        caster, normal = self._scene.caster, view.normal[0]
+        above_m = self._radius_m * _PROBES @ tangent_frames(view.normal)[0]
+        hits = caster.first_hit(self._scene.pois.r_target_m[view.poi_id] + above_m, -normal)
+        on = hits.distance_m <= self._radius_m
+        if not on.any():
+            return 1.0
+        r_m = above_m[on] - hits.distance_m[on, None] * normal + caster.offset_m * hits.normal[on]
+        r_m += self._scene.pois.r_target_m[view.poi_id]
+        return 1 - float(caster.blocked(r_m, view.to_camera).mean())
+
     def _binned(self, image: np.ndarray) -> np.ndarray:
         left, top = self._trim_px.astype(int)
         height, width, side = self._pinhole.height_px, self._pinhole.width_px, self._bin
@@ -128,6 +144,7 @@ class Examiner:
         range_m = np.minimum(hits.distance_m, 2 * scene.max_range_m).reshape(*fine.shape[:2], 1)
         points_m = (pose[0] + rays * range_m)[::2, ::2].reshape(-1, 3)
         near = np.linalg.norm(points_m - scene.pois.r_target_m[view.poi_id], axis=1)
+        near[np.isinf(hits.distance_m.reshape(fine.shape[:2])[::2, ::2]).ravel()] = np.inf
         material = self._material_of_part[hits.part_id].reshape(range_m.shape)
         light = (_grey(fine)[..., None] + 1e-6) * np.where(material < 0, _SKY_WEIGHT, 1)
         light = blurred(light * (material == np.unique(material)), 1 + self._softening_px)[::2, ::2]
@@ -144,11 +161,12 @@ class Examiner:
         )
         found = compare(window, self._settings.albedo_error, self._blur_px, self._noise)
         peak = int(found.score.argmax() if found.score.any() else near.argmin())
+        clear = found.seen_well[window.disc].sum() / max(window.disc.sum(), 1)
         picture = Image.fromarray(srgb_from_linear(found.expected))
         edges_px = self._bin * np.array([uv_px[0, 0], uv_px[-1, -1] + 1]) + self._trim_px // 1
         return Look(
             score=float(found.score.flat[peak]),
-            seen_well=float(found.seen_well[window.disc].sum() / max(window.disc.sum(), 1)),
+            seen_well=min(float(clear), self._share_in_view(view)),
             place_px=self._bin * (uv_px.reshape(-1, 2)[peak] + 0.5) - 0.5 + self._trim_px // 1,
             place_target_m=points_m[peak],
             window_px=edges_px.ravel(),

@@ -13,7 +13,7 @@ from PIL import Image
 from sunward.run_folder import Run
 
 MAX_FRAMES = 250
-_BUDGET_BYTES = 2_200_000
+_BUDGET_BYTES = 1_800_000
 """For all the frames, again for all the close-ups, and again for all the looks."""
 _FRAME_PX, _CLOSE_UP_PX = 768, 256
 _CLOSE_UP_SHARE = 1 / 4
