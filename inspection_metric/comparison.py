@@ -17,7 +17,8 @@ _EDGE_ERROR_PX = 0.2
 _SHADING_ERROR, _COLOR_ERROR, _DARK_ERROR = 0.012, 0.01, 0.001
 _MIXED_PIXEL_ERROR = 0.6
 _BOUNCE_ERROR, _BOUNCE_COLOR_ERROR, _FIREFLY = 0.05, 0.03, 0.08
-_FIREFLY_KNEE = 0.005
+_FIREFLY_KNEE, _SPECKLE = 0.005, 8.0
+_DETAIL_ERROR = 0.15
 _OWN_SHARE = 0.025
 _USUAL_SCORE, _LEAST_AROUND = 0.28, 30
 """Where the surface around the disc fits worse than this, the model is wrong in some other way,
@@ -100,9 +101,14 @@ def compare(
     sensor = (noise[0] * abs(expected) + noise[1]) / (1 + 4 * np.pi * sigma_px**2)
     mixed = albedo_error * (1 - window.share.max(axis=2, keepdims=True))
     precision = np.linalg.inv(_covariance(blurred(passes, sigma_px), bounced, mixed, sensor))
-    # Bounced light comes in rare bright paths, so it explains more brightening than darkening.
+    # Bounced light comes in rare bright paths. Where the passes show speckle, it explains more
+    # brightening than darkening.
     along = np.einsum("hwij,hwj->hwi", precision, bounced)
-    stiffness = (bounced.mean(axis=2) + _FIREFLY_KNEE) / _FIREFLY + np.sum(along * bounced, axis=2)
+    grey, speckle = bounced.mean(axis=2), blurred(passes.mean(axis=3).var(axis=2), 3.0)
+    stiffness = np.maximum(
+        (grey + _FIREFLY_KNEE) / _FIREFLY, grey**2 / (_SPECKLE * speckle + 1e-12)
+    )
+    stiffness += np.sum(along * bounced, axis=2)
 
     def score(change: np.ndarray) -> np.ndarray:
         squared = np.einsum("hwi,hwij,hwj->hw", change, precision, change)
@@ -134,6 +140,7 @@ def _covariance(
             *(_EDGE_ERROR_PX * slope for slope in np.gradient(level, axis=(0, 1))),
             (_SHADING_ERROR + _MIXED_PIXEL_ERROR * mixed) * level,
             _BOUNCE_ERROR * bounced,
+            _DETAIL_ERROR * (level - blurred(level, 2.0)),
         ],
         axis=2,
     )

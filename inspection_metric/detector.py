@@ -10,8 +10,7 @@ from inspection_metric.comparison import HINT
 from inspection_metric.examiner import Examiner, Look
 
 _WELL_SEEN_SHARE = 0.7
-_STRONG_SCORE, _JOINT_SCORE = 1.5, 1.6
-_SAME_PLACE_FEATURES = 1.5
+_STRONG_SCORE, _JOINT_SCORE = 1.5, 1.5
 _MAX_LOOKS = {Verdict.NOT_SEEN_WELL_ENOUGH: 4, Verdict.NEEDS_SECOND_LOOK: 8}
 
 
@@ -74,8 +73,8 @@ def verdict_of(looks: list[Look], feature_m: float) -> tuple[Verdict, Look]:
 
 
 def _agree(first: Look, second: Look, feature_m: float) -> bool:
-    """Strong finds may be at opposite sides of one wide piece of damage."""
-    least = min(first.score, second.score)
+    """The stronger the finds, the wider the damage may be, and the farther apart its peaks."""
+    least, most = sorted([first.score, second.score])
     apart_m = np.linalg.norm(first.place_target_m - second.place_target_m)
-    near = least >= _STRONG_SCORE or apart_m <= _SAME_PLACE_FEATURES * feature_m
-    return bool(near and least >= HINT and np.hypot(first.score, second.score) >= _JOINT_SCORE)
+    near = apart_m <= (0.2 + 0.35 * most) * feature_m
+    return bool(near and least >= HINT and np.hypot(least, most) >= _JOINT_SCORE)

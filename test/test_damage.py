@@ -151,7 +151,7 @@ def test_bad_damage_is_refused_before_a_folder_is_made(settings, cause, tmp_path
         ([(9, 1, 0), (0.2, 1, 0)], Verdict.NEEDS_SECOND_LOOK),
         ([(9, 1, 0), (0.2, 1, 0), (0.2, 1, 0)], Verdict.NOMINAL),
         ([(1.3, 1, 0), (1.3, 1, 3)], Verdict.NEEDS_SECOND_LOOK),
-        ([(1.3, 1, 0), (1.3, 1, 1)], Verdict.SUSPECT),
+        ([(1.3, 1, 0), (1.3, 1, 0.4)], Verdict.SUSPECT),
     ],
 )
 def test_verdicts(looks, verdict):
