@@ -3,6 +3,7 @@
 format: 1
 set:
   planner: greedy
+  detection.enabled: false  # Second looks for damage would change the flights.
 cases:
   leo:  # Each seed draws its own start on the orbit.
   dark: {orbit.phase_deg: 115}  # Just inside the Earth's shadow, with all of the eclipse ahead.
