@@ -20,7 +20,7 @@ from sunward.cli import app
 from sunward.mission_file import load_mission
 from sunward.run_folder import Run
 
-SMALL = {"camera.width_px": 96, "camera.height_px": 96, "record.report": False}
+SMALL = {"planner": "greedy", "camera.width_px": 96, "camera.height_px": 96, "record.report": False}
 
 
 @contextmanager
@@ -104,7 +104,9 @@ def test_the_folder_opens_from_the_start_and_holds_each_poi_at_once(tmp_path):
 
 
 def test_a_blacked_out_camera_fails_the_run_within_three_frames(tmp_path):
-    run = runner.run(load_mission("leo", {"faults.camera_blackout_s": 100}), tmp_path)
+    run = runner.run(
+        load_mission("leo", {"planner": "greedy", "faults.camera_blackout_s": 100}), tmp_path
+    )
     assert run.summary["status"] == "failed" and "black frames" in report(tmp_path)
     times_s = [step.plan.t_s for step in Bag(tmp_path / "bag").steps() if step.truth.frame]
     assert sum(t_s >= 100 for t_s in times_s) == 3 and run.summary["inspected"] > 0
