@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -50,6 +51,8 @@ class BridgeNode(WallNode):
         self._outbox, self._exposures = Outbox(), Arrivals()
         self._states: deque[State] = deque(maxlen=topics.BACKLOG)
         self._shots_s: deque[float] = deque()
+        self._darkroom = ThreadPoolExecutor(1)  # Resampling a frame must not hold up the valves.
+        self._developing: Future[None] | None = None
         self._zeros, self._said, self._status_s, self._checked = 0, "", 0.0, False
 
         for topic in (*topics.TRUTH, topics.ACTUATION, topics.IMAGE, topics.CAMERA_INFO):
@@ -76,6 +79,7 @@ class BridgeNode(WallNode):
             super().spin()
         finally:
             self._actuate(Actuation(np.zeros(6), np.zeros(len(self._testbed.valves))))
+            self._darkroom.shutdown()
         if self._bridge.fault:
             raise StreamError(self._bridge.fault)
 
@@ -144,20 +148,24 @@ class BridgeNode(WallNode):
         if camera and not trouble and not self._checked:
             self._checked = True
             camera.check()
+        if self._developing and self._developing.done():
+            developed, self._developing = self._developing, None
+            developed.result()
         if bridge.phase is not Phase.FLYING:
             return
         if trouble:
             bridge.stop(now_s, f"The camera was lost: {trouble}.")
         elif self._shots_s and self._states and self._shots_s[0] <= self._states[-1].t_s:
-            t_s = self._shots_s[0]
-            wanted_s = bridge.room_s(t_s)
-            if camera and camera.newest_s < wanted_s and now_s < wanted_s + _FRAME_WAIT_S:
-                return
-            state = min(self._states, key=lambda state: abs(state.t_s - t_s))
-            pixels = camera.picture(wanted_s, state) if camera else _NO_PIXELS
-            self.publish(topics.CAMERA_INFO, convert.camera_info(t_s, self._pinhole))
-            self.publish(topics.IMAGE, convert.image_from_frame(Frame(t_s, pixels)))
-            self._shots_s.popleft()
+            wanted_s = bridge.room_s(self._shots_s[0])
+            if not camera or camera.newest_s >= wanted_s or now_s >= wanted_s + _FRAME_WAIT_S:
+                t_s = self._shots_s.popleft()
+                state = min(self._states, key=lambda state: abs(state.t_s - t_s))
+                self._developing = self._darkroom.submit(self._develop, t_s, wanted_s, state)
+
+    def _develop(self, t_s: float, wanted_s: float, state: State) -> None:
+        pixels = self._camera.picture(wanted_s, state) if self._camera else _NO_PIXELS
+        self.publish(topics.CAMERA_INFO, convert.camera_info(t_s, self._pinhole))
+        self.publish(topics.IMAGE, convert.image_from_frame(Frame(t_s, pixels)))
 
     def _on_enable(self, request: Any, response: Any) -> Any:
         now_s = time.monotonic()

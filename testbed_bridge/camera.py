@@ -99,7 +99,8 @@ class RealCamera:
     def picture(self, wanted_s: float, state: State) -> np.ndarray:
         """Return the picture in a state. The motion since the exposure is taken out, exactly for
         what is as far away as the target's centre."""
-        _, exposed, image = min(self._frames, key=lambda frame: abs(frame[0] - wanted_s))
+        frames = list(self._frames)  # Another thread may be adding to them.
+        _, exposed, image = min(frames, key=lambda frame: abs(frame[0] - wanted_s))
         r_m, R_target_cam = self._camera.pose_in_target(state)
         r_exposed_m, R_target_exposed = self._camera.pose_in_target(exposed)
         points_m = r_m - r_exposed_m + np.linalg.norm(r_m) * self._rays @ R_target_cam.T

@@ -1,5 +1,6 @@
 """What the nodes that go by the wall clock share."""
 
+import gc
 import signal
 import time
 from collections.abc import Callable, Iterable
@@ -60,6 +61,7 @@ class WallNode:
         """Run until `tick` says to stop."""
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: setattr(self, "stopping", True))
+        gc.freeze()  # Or a full collection would walk all that start-up loaded, and stall us.
         executor = Executor()
         executor.add_node(self.node)
         try:
