@@ -102,7 +102,9 @@ def test_a_user_clicks_a_poi_moves_the_slider_and_filters(flown, browser):
         page.mouse.click(x, y)
         assert page.inner_text("#detail h3") == f"POI {poi['id']}: {poi['name']}"
         assert float(page.input_value("#time")) == pytest.approx(poi["t_s"])
-        image, ring = (page.locator(f"#detail {s}").first.bounding_box() for s in ("img", ".ring"))
+        image, ring = (
+            page.locator(f"#detail .pictures {s}").first.bounding_box() for s in ("img", ".ring")
+        )
         for axis, side, px, size in (("x", "width", "u_px", 96), ("y", "height", "v_px", 64)):
             share = (ring[axis] + ring[side] / 2 - image[axis]) / image[side]
             assert share * size - 0.5 == pytest.approx(poi[px], abs=0.5)
@@ -141,10 +143,29 @@ def test_a_user_clicks_a_poi_moves_the_slider_and_filters(flown, browser):
         page.select_option("[name=sort]", "id")
         titles = page.locator("#gallery b").all_inner_texts()
         assert titles == [f"POI {i}: {name}" for i, name in enumerate(NAMES)]
-        page.select_option("[name=state]", "inspected")
         assert page.locator("#gallery img").count() == len(inspected) > 1
+        page.select_option("[name=state]", poi["verdict"])
+        alike = [other for other in inspected if other["verdict"] == poi["verdict"]]
+        assert page.locator("#gallery .card").count() == len(alike)
         page.fill("[name=text]", poi["name"])
         assert page.locator("#gallery .card").count() == 1
+
+
+def test_suspects_come_first_with_the_expected_picture_and_the_margins(browser, tmp_path):
+    damaged = {"damage.count": 6, "limits.feature_size_m": 0.15, "render.variant": "auto"}
+    run = fly_cube(tmp_path, **damaged)
+    suspects = [poi for poi in run.pois if poi["damage_flagged"]]
+    with opened(browser, run.folder / "report.html", width=390) as page:
+        assert page.locator(".tile", has_text="Suspect").locator("b").inner_text() == str(
+            len(suspects)
+        )
+        page.locator("#suspects .card", has_text=f"POI {suspects[-1]['id']}").click()
+        assert suspects[-1]["name"] in page.inner_text("#detail h3")
+        assert page.locator("#detail .look").inner_text().split() == ["seen", "expected"]
+        assert f"{run.summary['checked_area_share']:.1%}" in page.inner_text(".tiles >> nth=0")
+        assert page.locator("#margins .tile").count() == len(run.summary["margins"])
+        page.select_option("[name=state]", "suspect")
+        assert page.locator("#gallery .card").count() == len(suspects)
 
 
 def test_a_run_killed_at_once_is_marked_and_fits_a_phone(unstarted, browser):
