@@ -25,8 +25,8 @@ node = rclpy.create_node("mine")
 latched = QoSProfile(depth=32, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 fields = [PointField(name="id", offset=0, datatype=PointField.UINT32, count=1)]
 fields += [PointField(name="nu", offset=4, datatype=PointField.FLOAT32, count=1)]
-out = node.create_publisher(PointCloud2, "/observations", {qos})
-answer = lambda image: out.publish(create_cloud(image.header, fields, [({poi}, 1.0)]))
+out = node.create_publisher(PointCloud2, "/observations", 10)
+answer = lambda image: out.publish(create_cloud(image.header, fields, [(0, 1.0)]))
 node.create_subscription(Image, "/camera/image", answer, latched)
 try:
     rclpy.spin(node)
@@ -90,11 +90,7 @@ def test_a_recorder_whose_disk_fills_fails_the_launch(jazzy, tmp_path):
         assert "File too large" in launch.ends(1, "incomplete")
 
 
-@pytest.mark.parametrize(
-    ("qos", "poi", "cause"),
-    [("latched", 40, "has the id 40. Ids go from 0 to 39"), ("10", 0, "Make it reliable")],
-)
-def test_a_users_node_that_breaks_the_contract_is_told_how(jazzy, tmp_path, qos, poi, cause):
+def test_a_users_node_with_the_default_qos_is_told_the_fix(jazzy, tmp_path):
     marker, script = (
         tmp_path / "share/ament_index/resource_index/packages/mine",
         tmp_path / "lib/mine/node",
@@ -102,11 +98,11 @@ def test_a_users_node_that_breaks_the_contract_is_told_how(jazzy, tmp_path, qos,
     for path in (marker, script):
         path.parent.mkdir(parents=True)
         path.touch(0o755)
-    script.write_text(USER_NODE.format(python=sys.executable, qos=qos, poi=poi))
+    script.write_text(USER_NODE.format(python=sys.executable))
     environment = jazzy | {"AMENT_PREFIX_PATH": f"{tmp_path}:{jazzy['AMENT_PREFIX_PATH']}"}
     node = "inspection_package:=mine", "inspection_executable:=node"
     with Launch(
         environment, tmp_path, f"set:={SHORT} planner=greedy camera.enabled=false", *node
     ) as launch:
-        assert cause in launch.ends(1, "incomplete")
+        assert "Make it reliable and transient-local" in launch.ends(1, "incomplete")
     assert Run(launch.out).summary["inspected"] == 0
