@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gnc_core.rotations import unit
+from inspection_scene.directions import CELLS
 from inspection_scene.rays import tangent_frames
 from inspection_scene.scene import Scene
 
@@ -57,6 +58,22 @@ def place_marks(
     bar_px = np.abs(np.einsum("ij,ij->i", uv_px[:, 2, 2] - uv_px[:, 0, 2], across)) / np.ptp(BARS)
     uv_px = np.where((height_m < -size_m)[..., None], uv_px[:, 1:2, 2:3], uv_px)
     return Marks(uv_px, seen, bar_px, across)
+
+
+def room_table(scene: Scene) -> np.ndarray:
+    """Return, by POI and cell of `directions`, whether the middles of the outer bars are in sight.
+
+    A cell from which the POI itself cannot be inspected holds True.
+    """
+    room, size_m = np.ones(scene.clear_table.shape, bool), scene.feature_size_m
+    for i, normal in enumerate(scene.pois.normal_target):
+        cells = np.flatnonzero(scene.clear_table[i] & (CELLS @ normal >= scene.min_cos_view))
+        to_camera = CELLS[cells]
+        across = np.cross(unit(np.cross(normal, to_camera) + 1e-9), normal)
+        raised_m = scene.pois.r_target_m[i] + size_m * to_camera / (to_camera @ normal)[:, None]
+        for bar in BARS[[0, -1]]:
+            room[i, cells] &= ~scene.caster.blocked(raised_m + size_m * bar * across, to_camera)
+    return room
 
 
 def sample(image: np.ndarray, uv_px: np.ndarray) -> np.ndarray:

@@ -120,7 +120,7 @@ class Scene:
         )
 
     def _clear_by_table(self, poi_id: np.ndarray, direction: np.ndarray) -> np.ndarray:
-        return _look_up(self.clear_table, poi_id, direction)
+        return look_up(self.clear_table, poi_id, direction)
 
     def project(self, r_cam_target_m: np.ndarray, R_target_cam: np.ndarray) -> np.ndarray:
         """Return the pixel (u, v) of every POI, or NaN for one behind the camera."""
@@ -196,7 +196,8 @@ def _facing(
 
 
 @njit(cache=True)
-def _look_up(table: np.ndarray, poi_id: np.ndarray, direction: np.ndarray) -> np.ndarray:
+def look_up(table: np.ndarray, poi_id: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """Return the entries of a table of flags by POI and cell of `directions`."""
     clear = np.empty(len(poi_id), np.bool_)
     for i in range(len(poi_id)):
         clear[i] = table[poi_id[i], cell_of(direction[i, 0], direction[i, 1], direction[i, 2])]

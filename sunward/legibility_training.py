@@ -29,7 +29,8 @@ def render(index: int, frames: int, seed: int) -> Data:
 
 def save(network: Network, data: Data, out: Path) -> None:
     """Fit the forecast to the network's answers through the default sensor, and write both."""
-    row, column = np.nonzero(data["weight"] & data["usual"][:, None])
+    in_sight = data["points"][..., 2, -1].all(axis=-1)  # The middle of each bar.
+    row, column = np.nonzero(data["weight"] & data["usual"][:, None] & in_sight)
     inputs = {
         "tiles": data["tiles"][row],
         "points": data["points"][row, column].astype(np.float32),
@@ -44,7 +45,7 @@ def save(network: Network, data: Data, out: Path) -> None:
 
 
 def train(
-    out: Path, targets: int = 50, frames: int = 50, epochs: int = 24, seed: int = 100
+    out: Path, targets: int = 50, frames: int = 50, epochs: int = 12, seed: int = 100
 ) -> None:
     """Render made-up targets, label them with the judge, and fit the network and its forecast."""
     torch.set_num_threads(1)

@@ -1,5 +1,6 @@
 """The `legibility` metric, flown on ONNX Runtime."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,12 @@ from inspection_metric.legibility.expectation import Expectation
 from inspection_metric.legibility.features import Features
 from inspection_metric.settings import MetricSettings
 from inspection_metric.weights import SHIPPED, Weights
-from inspection_scene.scene import Scene
+from inspection_scene.mark import room_table
+from inspection_scene.scene import Scene, look_up
 
 SHIPPED_WEIGHTS = SHIPPED / "legibility.onnx"
+_CROWDED = 0.3
+"""Scales the forecast where the middle of a bar is hidden. Its ends may still show."""
 
 
 class LegibilityMetric:
@@ -29,9 +33,14 @@ class LegibilityMetric:
         self.weights_sha256 = self._weights.sha256
         self._forecast = np.array(self._weights.metadata["forecast"])
 
+    @cached_property
+    def _room(self) -> np.ndarray:
+        return room_table(self._scene)
+
     def forecast(self, views: Views) -> np.ndarray:
         """Return the mean nu that such views had in training, with the default sensor."""
-        return self._forecast.take(self._expectation.cells(views)) * views.sun_fraction
+        room = np.where(look_up(self._room, views.poi_id, views.to_camera), 1, _CROWDED)
+        return self._forecast.take(self._expectation.cells(views)) * views.sun_fraction * room
 
     def probability(self, views: FrameViews, image: np.ndarray) -> np.ndarray:
         """Return the probability that the judge passes each POI."""
