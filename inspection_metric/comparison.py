@@ -168,7 +168,7 @@ def _fit(window: Window, albedo_error: float) -> np.ndarray:
     """
     mean, spread = window.predicted.mean(axis=2), window.predicted.var(axis=2, ddof=1)
     color = mean[..., None] * window.share[:, :, None]
-    slopes = np.stack(np.gradient(np.minimum(mean, 1), axis=(0, 1)), axis=-1)
+    slopes = np.stack([np.gradient(np.minimum(mean, 1), axis=k) for k in (0, 1)], axis=-1)
     terms = np.concatenate([color, color.min(axis=2, keepdims=True) - color, slopes], axis=-1)
     terms = terms.reshape(mean.size, -1)
     gains = np.repeat([1.25 * albedo_error + 0.02, albedo_error + 1e-3], window.share.shape[2])

@@ -16,9 +16,9 @@ class DamageSite:
     """One piece of damage, placed by the user. It is an entry of a list, not a section."""
 
     kind: Kind
-    poi: int | None = Field(None, ge=0)
+    poi: int | None = Field(default=None, ge=0)
     point: Vector3 | None = None
-    size_m: float | None = Field(None, gt=0, le=100)
+    size_m: float | None = Field(default=None, gt=0, le=100)
 
     @model_validator(mode="after")
     def _one_place(self) -> "DamageSite":
