@@ -11,7 +11,7 @@ from inspection_metric.examiner import Examiner, Look
 
 _WELL_SEEN_SHARE = 0.7
 _STRONG_SCORE, _JOINT_SCORE = 1.5, 1.5
-_MAX_LOOKS = {Verdict.NOT_SEEN_WELL_ENOUGH: 4, Verdict.NEEDS_SECOND_LOOK: 8}
+_MAX_LOOKS = {Verdict.NOT_SEEN_WELL_ENOUGH: 3, Verdict.NEEDS_SECOND_LOOK: 8}
 
 
 class Detector:
