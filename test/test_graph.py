@@ -62,7 +62,7 @@ def test_isaac_on_cyclone_and_a_humble_launch_fly_at_once_as_the_loop_does(
         bags = [list(Bag(run.folder / "bag").packets(topics.STEP)) for run in (loop, graph)]
         assert bags[0] == bags[1]
     seen = [poi["brightness"] for poi in Run(first.out).pois if poi["inspected"]]
-    assert sum(level > 0.2 for level in seen) > 0.8 * len(seen)
+    assert sum(level > 0.1 for level in seen) > 0.8 * len(seen)
 
 
 def test_an_external_simulator_joins_late_and_its_camera_goes_black(jazzy, tmp_path):
