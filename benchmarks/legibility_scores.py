@@ -1,6 +1,6 @@
 """Measure the AUC and calibration of `legibility` on single frames, through faulty cameras.
 
-python benchmarks/legibility_scores.py MODELS [--seed N] [--plot FILE.png]
+python benchmarks/legibility_scores.py MODELS [--seed N] [--frames N] [--plot FILE.png]
 """
 
 import argparse
@@ -20,7 +20,6 @@ from orbit_sim.judge import MIN_CNR, contrast_to_noise
 from sunward.assembly import Assembly
 from sunward.legibility_data import looks
 
-FRAMES = 80
 FAULTS = {
     "dark": ("exposure_ev", -9, -3),
     "saturated": ("exposure_ev", 1, 5),
@@ -32,12 +31,12 @@ EXTREMES = {"ev -12": ("exposure_ev", -12, -12), "blur 8": ("blur_px", 8, 8)}
 CASES = [(name, 256) for name in ("gateway", *SIZES_M)] + [("hubble", 128), ("hubble", 512)]
 
 
-def collect(assembly: Assembly) -> dict[str, np.ndarray]:
+def collect(assembly: Assembly, frames: int) -> dict[str, np.ndarray]:
     """Return rows of probability, verdict and admission for each kind of camera."""
     mission, kinds = assembly.mission, defaultdict(list)
     rng = np.random.default_rng(mission.seed)
     metric_of = cache(lambda scene: LegibilityMetric(scene, mission.metrics))
-    for look in looks(assembly.scene, assembly.scene, FRAMES, rng):
+    for look in looks(assembly.scene, assembly.scene, frames, rng):
         for kind, (key, low, high) in {
             "default": ("exposure_ev", 0, 0),
             **FAULTS,
@@ -69,6 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--frames", type=int, default=80)
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
     figure = Figure((5, 4.2), layout="constrained")
@@ -78,7 +78,8 @@ def main() -> None:
     print(" | ".join(EXTREMES), "|")
     for target, side_px in CASES:
         settings = {"seed": arguments.seed, "camera.width_px": side_px, "camera.height_px": side_px}
-        kinds = collect(Assembly(mission_for(target, arguments.models, settings)).resolve())
+        assembly = Assembly(mission_for(target, arguments.models, settings)).resolve()
+        kinds = collect(assembly, arguments.frames)
         good, cells = kinds["default"][1] == 1, []
         for probability, legible, _ in (kinds[kind] for kind in FAULTS):
             spoilt = probability[good & (legible == 0)]

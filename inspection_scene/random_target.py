@@ -14,7 +14,7 @@ from inspection_scene.sensor import srgb_from_linear
 
 def random_target(rng: np.random.Generator, radius_m: float) -> TargetModel:
     """Return a row of hulls with wings, trusses, dishes and boxes. Its first part is a wing."""
-    blank = rng.choice([0.1, 0.5, 1.0])
+    blank = float(rng.choice([0.1, 0.5, 1.0]))
     materials = [_material(rng, rng.random() < blank) for _ in range(8)]
     girth = np.exp(rng.uniform(np.log(0.08), np.log(0.4)))
     ends = np.sort(np.r_[-1, rng.uniform(-0.8, 0.8, rng.integers(0, 4)), 1]) * rng.uniform(0.3, 1)
@@ -51,7 +51,7 @@ def _material(rng: np.random.Generator, blank: bool) -> Material:
     albedo = rng.choice([np.exp(rng.uniform(np.log(0.004), 0)), rng.uniform(0.2, 1)])
     tint = np.exp(rng.normal(size=3) * rng.choice([0, 0.1, 0.5, 1.2]))
     red, green, blue = (albedo * tint / tint.max()).tolist()
-    metallic = rng.choice([0, 0, rng.random(), 1])
+    metallic = float(rng.choice([0, 0, rng.random(), 1]))
     material = Material("random", (red, green, blue), metallic, rng.uniform(0.1, 1))
     if blank:
         return material
@@ -93,7 +93,7 @@ def _fitting(rng: np.random.Generator, root: np.ndarray, outward: np.ndarray) ->
         knots = root + size * (np.arange(9)[:, None] * outward / 3 + rng.normal(0, 0.3, (9, 3)))
         radius = rng.uniform(0.002, 0.015)
         return shapes.merge(
-            shapes.rod(*knots[[i, j]], radius) for j in range(9) for i in range(j)[-2:]
+            shapes.rod(knots[i], knots[j], radius) for j in range(9) for i in range(j)[-2:]
         )
     if kind == 2:
         return shapes.capsule(size / 3, 1.5 * size).placed(

@@ -25,7 +25,7 @@ from sunward.dataset import shots, vote
 from sunward.mission_file import load_mission
 from sunward.trained import vae_weights
 
-TINY = {"training.orbits": 5, "training.frames": 6, "training.epochs": 1}
+TINY = {"metric": "vae", "training.orbits": 5, "training.frames": 6, "training.epochs": 1}
 
 
 @pytest.fixture(scope="module")

@@ -50,8 +50,8 @@ def _survey(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         for u in range(across * _SIDE_PX - 2):
             tile, top, du, dv = v // _SIDE_PX * across + u // _SIDE_PX, 0, 0, 0
             for c in range(3):
-                here, right = np.int64(image[v, u, c]), np.int64(image[v, u + 2, c])
-                below = np.int64(image[v + 2, u, c])
+                here, right = int(np.int64(image[v, u, c])), int(np.int64(image[v, u + 2, c]))
+                below = int(np.int64(image[v + 2, u, c]))
                 top, du, dv = max(top, here, right, below), du + right - here, dv + below - here
             level[tile] += image[v, u, 1]
             if top == 255:
