@@ -48,7 +48,10 @@ def launch(trial: str, out: Path, arguments: list[str]) -> tuple[int, float]:
     command = [str(Path(sys.executable).with_name("sunward")), "launch", "mission:=atmos"]
     command += ["simulator:=rehearsal", f"out:={out}", *arguments]
     fault_s, nodes = np.inf, []
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as launcher:
+    with (
+        out.with_suffix(".log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log) as launcher,
+    ):
         while trial in FAULTS and launcher.poll() is None and fault_s == np.inf:
             time.sleep(0.5)
             last = [row for row in read(out / "testbed.csv")[-1:] if row["phase"] == "flying"]

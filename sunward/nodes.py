@@ -75,8 +75,8 @@ def _build(name: str, node: Any) -> "LockstepNode | WallNode":
     assembly = Assembly(load_mission(folder / "mission.yaml"))
     wall_clock = node.declare_parameter("wall_clock", False).value
     wall_step_s = assembly.mission.control.step_s if wall_clock else None
-    if wall_clock and name in ("recorder", "table_camera"):
-        os.nice(5)  # They render, which must not delay the control loop.
+    if wall_clock and name == "recorder":
+        os.nice(5)  # It renders, which must not delay the control loop.
     match name:
         case "testbed" | "table" | "table_camera":
             return make_node(name, node, assembly, folder)

@@ -27,7 +27,6 @@ from sunward.testbed_parts import warm_up
 from testbed_bridge.bridge import BRAKING_S
 
 _DOMAINS = 102  # Higher ones use ports that the kernel hands out.
-_LINGERING = "recorder", "testbed", "table"
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -71,7 +70,7 @@ class _Flight:
 
         self._environment = dict(os.environ) if lab else _loopback_environment(domain)
         parameters = {"run_folder": _text(self._folder), "timeout_s": given.timeout}
-        parameters["wall_clock"] = given.wall_clock
+        parameters["wall_clock"] = self._wall_clock = given.wall_clock
         parameters["external"] = given.simulator == "external"
         self.nodes = []
         if given.inspection_package:
@@ -95,7 +94,9 @@ class _Flight:
     def _node(self, package: str | None, executable: str | None, **options: Any) -> Node:
         """Return a node that the kernel ends if the launcher dies; some first save or brake."""
         ours = package == "sunward"
-        prefix = ["setpriv", "--pdeathsig", "TERM" if ours and executable in _LINGERING else "KILL"]
+        # A node that is killed outright can stall the others' DDS just when they have to brake.
+        gently = ours and (self._wall_clock or executable == "recorder")
+        prefix = ["setpriv", "--pdeathsig", "TERM" if gently else "KILL"]
         if executable in SIMULATORS["rehearsal"]:
             options["sigterm_timeout"] = str(BRAKING_S + 5)
         return Node(

@@ -151,13 +151,12 @@ class BridgeNode(WallNode):
         if self._developing and self._developing.done():
             developed, self._developing = self._developing, None
             developed.result()
-        if bridge.phase is not Phase.FLYING:
-            return
-        if trouble:
-            bridge.stop(now_s, f"The camera was lost: {trouble}.")
-        elif self._shots_s and self._states and self._shots_s[0] <= self._states[-1].t_s:
+        if self._shots_s and self._states and self._shots_s[0] <= self._states[-1].t_s:
             wanted_s = bridge.room_s(self._shots_s[0])
-            if not camera or camera.newest_s >= wanted_s or now_s >= wanted_s + _FRAME_WAIT_S:
+            if trouble:
+                if now_s > wanted_s + self._testbed.patience_s:
+                    bridge.stop(now_s, f"The camera was lost: {trouble}.")
+            elif not camera or camera.newest_s >= wanted_s or now_s >= wanted_s + _FRAME_WAIT_S:
                 t_s = self._shots_s.popleft()
                 state = min(self._states, key=lambda state: abs(state.t_s - t_s))
                 self._developing = self._darkroom.submit(self._develop, t_s, wanted_s, state)

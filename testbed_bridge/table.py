@@ -22,7 +22,7 @@ class Table:
     """The puck is put down near the start, and floats from the first command that is not zero.
 
     Each valve opens at the start of a period, for the duty cycle then in force. A flyer with no
-    valves is given its wrench smoothly.
+    valves is given its wrench smoothly. A command lapses after a second.
     """
 
     def __init__(self, testbed: TestbedSettings, start: Body, period_s: float, seed: int) -> None:
@@ -43,11 +43,6 @@ class Table:
         self._command = self._latched = np.zeros(count)
         self._commanded_s, self._floating = -np.inf, False
         self._in_transit: deque[Pose] = deque()
-
-    @property
-    def commanded(self) -> bool:
-        """Whether a command has come lately. Without one, the valves close."""
-        return self.t_s - self._commanded_s < _COMMAND_LIFE_S
 
     def command(self, values: np.ndarray) -> None:
         """Take in the duty cycles or, with no valves, the wrench."""
@@ -72,7 +67,8 @@ class Table:
         return sent
 
     def _wrench(self) -> np.ndarray:
-        command, phase = self._command * self.commanded, self._steps % self._period_steps
+        command = self._command * (self.t_s - self._commanded_s < _COMMAND_LIFE_S)
+        phase = self._steps % self._period_steps
         if not self._testbed.valves:
             return self._wrenches @ command
         if not phase:

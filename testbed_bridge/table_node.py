@@ -20,7 +20,7 @@ from testbed_bridge.settings import TestbedSettings
 from testbed_bridge.table import Table
 from testbed_bridge.wall_node import WallNode, best_effort
 
-_REPORT_S, _ASK_S = 0.02, 0.5
+_REPORT_S, _ASK_S, _LINGER_S = 0.02, 0.5, 2.0
 
 
 class TableNode(WallNode):
@@ -36,7 +36,7 @@ class TableNode(WallNode):
         self._enable = node.create_client(SetBool, wiring.ENABLE)
         self._answer: Any = None
         self._steady_s, self._unix_s = time.monotonic(), time.time()
-        self._report_s = self._ask_s = 0.0
+        self._report_s = self._ask_s = self._commanded_s = 0.0
 
     def tick(self, now_s: float) -> bool:
         """Bring the table up to the present."""
@@ -52,7 +52,7 @@ class TableNode(WallNode):
             refused = answer is None or (answer.done() and not answer.result().success)
             if refused and self._enable.service_is_ready():
                 self._answer = self._enable.call_async(SetBool.Request(data=True))
-        return not self.stopping or table.commanded
+        return not self.stopping or now_s < self._commanded_s + _LINGER_S
 
     def _pose(self, t_s: float, r_m: np.ndarray, q: np.ndarray, kind: str = "PoseStamped") -> Any:
         head = wiring.wall_header(self._unix_s + t_s, "room")
@@ -63,7 +63,8 @@ class TableNode(WallNode):
         twist = msgs.TwistWithCovariance(msgs.Twist(zero, zero), unknown)
         return msgs.Odometry(head, "chaser", msgs.PoseWithCovariance(pose, unknown), twist)
 
-    def _on_command(self, _now_s: float, message: Any) -> None:
+    def _on_command(self, now_s: float, message: Any) -> None:
+        self._commanded_s = now_s
         if self._testbed.valves:
             self._table.command(message.data.astype(float))
         else:
