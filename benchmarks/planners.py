@@ -18,7 +18,7 @@ def table(greedy_rows: list[dict], rows: list[dict]) -> None:
     """Print medians of ratios, each between two runs with the same target and seed."""
 
     def key(row: dict) -> tuple:
-        return row["case"], row["target_motion.mode"], row["seed"]
+        return row["case"].split(",")[0], row["target_motion.mode"], row["seed"]
 
     greedy = {key(row): row for row in greedy_rows if row["planner"] == "greedy"}
     groups = defaultdict(list)

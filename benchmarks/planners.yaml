@@ -11,5 +11,5 @@ cases:
 sweep:
   target_motion.mode: [hill, tumble]
   planner: [greedy, lookahead]
-seeds: 5
+seeds: [5, 6, 7, 8, 9]
 baseline: planner=greedy

@@ -10,4 +10,4 @@ cases:
   Aqua: {target.file: ../../shared/models/aqua.glb, target.size_m: 16.7}
 sweep:
   target_motion.mode: [hill, tumble]
-seeds: 5
+seeds: [5, 6, 7, 8, 9]

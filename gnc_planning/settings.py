@@ -28,9 +28,9 @@ class LookaheadSettings(Settings):
     """The `lookahead` planner's weights and effort. The unit of cost is a delta-v of n K: the
     mean motion times the keep-out radius."""
 
-    time_weight: float = Field(25.0, ge=0, le=1e4)
+    time_weight: float = Field(12.0, ge=0, le=1e4)
     """Cost of each orbit that passes before 95% of the lightable POIs are inspected."""
-    coverage_weight: float = Field(150.0, ge=0, le=1e6)
+    coverage_weight: float = Field(100.0, ge=0, le=1e6)
     """Cost of missing all lightable POIs; each one costs its share."""
     replan_orbits: float = Field(0.25, ge=0.0625, le=1)
     """Time between plans."""

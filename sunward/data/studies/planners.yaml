@@ -11,7 +11,8 @@ cases:
   greedy 0.45: {planner: greedy, planning.greedy.transfer_orbits: 0.45}
   lookahead 1: {planning.lookahead: {time_weight: 1, coverage_weight: 30}}
   lookahead 6: {planning.lookahead: {time_weight: 6, coverage_weight: 60}}
-  lookahead 25: {planner: lookahead}
+  lookahead 12: {planner: lookahead}
+  lookahead 25: {planning.lookahead: {time_weight: 25, coverage_weight: 150}}
   lookahead 100: {planning.lookahead: {time_weight: 100, coverage_weight: 400}}
 seeds: 5
 baseline: greedy 0.3
