@@ -9,10 +9,15 @@ from sunward.campaign.study import load_study
 from sunward.campaign.worker import fly_job
 
 STUDY = """
-set: {planner: greedy, duration_orbits: 0.015, pois.count: 40, start.r_hill_m: [35, 0, 0]}
+set:
+  planner: greedy
+  detection.enabled: false
+  duration_orbits: 0.015
+  pois.count: 40
+  start.r_hill_m: [35, 0, 0]
 cases: {dark: {orbit.phase_deg: 180}, noon: {orbit.phase_deg: 0}}
 sweep: {metric: [geometric, vae]}
-score: [geometric, vae]
+score: [geometric, vae, legibility]
 paper_figures: true
 """
 

@@ -6,12 +6,12 @@ set:
   detection.enabled: false  # Second looks for damage would change the flights.
 cases:
   leo:  # Each seed draws its own start on the orbit.
-  dark: {orbit.phase_deg: 115}  # Just inside the Earth's shadow, with all of the eclipse ahead.
+  dark: {orbit.phase_deg: 115, seeds: 2}  # With all of the eclipse ahead.
   meo: {mission: meo, seeds: 1}
   geo: {mission: geo, seeds: 1}
 sweep:
-  metric: [geometric, illumination, shadow, vae]
+  metric: [geometric, illumination, shadow, vae, legibility]
 seeds: 5
 baseline: metric=vae
-score: [geometric, illumination, shadow, vae]
+score: [geometric, illumination, shadow, vae, legibility]
 paper_figures: true
