@@ -49,7 +49,7 @@ setup(
     extras_require={
         "train": ["onnx>=1.16", "torch>=2.5"],
         "ros": ["lark", "packaging", "psutil", "pyyaml"],  # What ROS 2's own Python code imports
-        "bench": ["cvxpy", "matplotlib"],
+        "bench": ["cvxpy"],
         "dev": ["hypothesis", "import-linter", "mypy", "playwright", "pytest", "ruff"],
     },
     entry_points={

@@ -153,6 +153,7 @@ ENDINGS = {
     "nothing_to_gain": "no POI that is left can be inspected in the time that is left",
     "out_of_time": "the time is up",
     "out_of_fuel": "the delta-v budget is spent",
+    "camera_black": "the camera gives black frames of sunlit POIs",
     "no_safe_path": "no path was found that keeps the safety constraints",
     "navigation_lost": "the estimate was not good enough to burn on, so the chaser was left adrift",
 }

@@ -51,6 +51,8 @@ def print_summary(run: Run) -> None:
     ending = s["ending"] or "cut short"
     sources = {None: "not rendered", "isaac": "from Isaac Sim", "external": "from outside"}
     source = sources.get(s["renderer"], f"from Mitsuba {s['renderer']}")
+    if s["renderer"] == "scalar_rgb":
+        source += " (the slow one; `sunward doctor` says how to speed it up)"
     OUT.print(
         f"{s['status'].capitalize():<11}after {s['sim_time_s']:.0f} s: {ending}\n"
         f"Inspected  {s['inspected_lightable']} of {s['lightable']} lightable POIs "

@@ -57,6 +57,7 @@ class Horizon(NamedTuple):
     velocity_error: float
     thrust_error: float
     keep_in: float
+    keep_in_box: np.ndarray
     speed_limit: float
     max_impulse: float
     budget: float
@@ -170,6 +171,8 @@ def violation(
             speed = np.sqrt(after[3, s] ** 2 + after[4, s] ** 2 + after[5, s] ** 2)
             too_far, too_fast = distance - horizon.keep_in, speed / horizon.speed_limit - distance
             worst = max(worst, KEEP_OUT - distance, 0.1 * too_far, too_fast)
+            for i in range(3):
+                worst = max(worst, abs(after[i, s]) - horizon.keep_in_box[i])
         total += worst + max(size - horizon.max_impulse, 0.0)
         if horizon.passive or k == len(slots) - 1:
             total += _intrusion(horizon, before, after, k, size)

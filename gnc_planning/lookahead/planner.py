@@ -193,6 +193,7 @@ class LookaheadPlanner:
             velocity_error=safety.velocity_error_mps / self._speed_mps,
             thrust_error=safety.thrust_error,
             keep_in=0.98 * safety.keep_in_radius_m / radius_m,
+            keep_in_box=0.98 * np.array(safety.keep_in_box_m or (1e9, 1e9, 1e9)) / radius_m,
             speed_limit=0.95 * safety.speed_limit_ps / motion.mean_motion_radps
             if safety.enforce
             else 1e9,
