@@ -78,9 +78,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
             f"'{path}' is over 1 MB, so it is not a settings file. A model goes after --target."
         )
     tree = _parse(path, f"'{path}'")
-    if not isinstance(tree, dict | None):
+    if tree is None:
+        raise InputError(f"'{path}' holds no settings. For the defaults, write 'format: 1' in it.")
+    if not isinstance(tree, dict):
         raise InputError(f"'{path}' must hold 'key: value' lines, with a space after each colon.")
-    return tree or {}
+    return tree
 
 
 def anchored(path: object, folder: Path) -> Path:

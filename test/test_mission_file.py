@@ -54,6 +54,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, saved):
         ("orbit:\n  altitude_m: 5e5\n  elements: {semi_major_axis_m: 7e6}", "only one of"),
         ("orbit:\n  elements: {semi_major_axis_m: 2e7, eccentricity: 0.5}", "at most 0.2"),
         ("chaser:\n  inertia_kgm2: [1, 1, 5]", "sum of the other two"),
+        ("", "no settings"),
         ("format: 2", "'format'"),
     ],
 )

@@ -41,6 +41,7 @@ class Horizon(NamedTuple):
     credit: np.ndarray
     """The share of a POI earned by the first, second and later samples that light and see it."""
     lightable: np.ndarray
+    """The POIs that count toward t95. Others, and second looks, only add to the coverage."""
     left: float
     """The share of the lightable POIs that is not yet inspected."""
     share: float
@@ -143,7 +144,7 @@ def inspection_cost(horizon: Horizon, r_target: np.ndarray, earned: np.ndarray) 
         # A step at 5% left, softened so that the search can feel its way toward it.
         waiting = 0.7 * _ramp(left, 0.038, 0.054) + 0.3 * _ramp(left, 0.02, 0.14)
         cost += horizon.time_weight / SAMPLES_PER_ORBIT * (waiting + 0.3 * left)
-    return cost + horizon.coverage_weight * (left - 0.1 * extra)
+    return cost + horizon.coverage_weight * (left - 0.4 * extra)
 
 
 @_kernel

@@ -182,7 +182,7 @@ class LookaheadPlanner:
             shells_per_log=self._coverage.shells_per_log,
             lit=pack(self._lit(samples, progress) & hopeful),
             credit=self._credit,
-            lightable=pack(self._lightable),
+            lightable=pack(self._lightable & ~progress.inspected),
             left=share * np.sum(self._lightable & ~progress.inspected),
             share=share,
             time_weight=settings.time_weight,
