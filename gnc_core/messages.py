@@ -5,6 +5,7 @@ Times are seconds since the mission's epoch, in whole nanoseconds (see `Clock`).
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -101,7 +102,7 @@ class Path:
         """Return the acceleration that holds from t_s, in Hill axes."""
         return self.accel_hill_mps2[int(self.t_s.searchsorted(t_s, "right")) - 1]
 
-    def burned_mps(self, start_s: np.ndarray | float, end_s: np.ndarray | float) -> np.ndarray:
+    def burned_mps(self, start_s: np.ndarray | float, end_s: np.ndarray | float) -> Any:
         """Return the length of the burns between two times."""
         legs_mps = np.linalg.norm(self.accel_hill_mps2[:-1], axis=1) * np.diff(self.t_s)
         total_mps = np.r_[0, np.cumsum(legs_mps)]

@@ -33,7 +33,7 @@ def walk(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldI
 
 def section_of(field: FieldInfo) -> type[BaseModel] | None:
     """Return the model of a field that is a section of its own."""
-    kinds = (field.annotation, *get_args(field.annotation))
+    kinds: tuple[Any, ...] = (field.annotation, *get_args(field.annotation))
     return next((kind for kind in kinds if hasattr(kind, "model_fields")), None)
 
 

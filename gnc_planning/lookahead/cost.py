@@ -16,7 +16,7 @@ PASSIVE = np.float32(1.03)
 """Both are a little more than the monitor asks, for what happens between samples."""
 _ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-12)
 """The tables are single precision, which is several times quicker here. A bare 1.0 is double."""
-_kernel = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)
+_kernel = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 """These allocate nothing, and counting references to arrays would take most of their time."""
 
 
@@ -219,14 +219,14 @@ def _clearance(
     spread: np.ndarray,
     k: int,
     h: int,
-    slip: float,
-    x: float,
-    y: float,
-    z: float,
-    dx: float,
-    dy: float,
-    dz: float,
-) -> float:
+    slip: np.float32,
+    x: np.float32,
+    y: np.float32,
+    z: np.float32,
+    dx: np.float32,
+    dy: np.float32,
+    dz: np.float32,
+) -> np.float32:
     back = min(
         max(-(x * dx + y * dy + z * dz) / (dx * dx + dy * dy + dz * dz + _TINY), _ZERO), _ONE
     )

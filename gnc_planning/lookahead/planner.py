@@ -112,7 +112,7 @@ class LookaheadPlanner:
         )
         follow(horizon, dv, constants)
         locate(horizon, dv, constants, r_target)
-        places = [place_of(*r, horizon.shells_per_log) for r in r_target.T]
+        places = [place_of(x, y, z, horizon.shells_per_log) for x, y, z in r_target.T]
         offered = unpack(horizon.seen[places] & horizon.lit, len(self._lightable))
         ahead = np.cumsum(offered[::-1], axis=0)[::-1]
         self._chance_s, self._chances = samples * self._sample_s, ahead.copy()

@@ -99,7 +99,7 @@ def _beam_search(
                     if gain > 0 and score[node] + discount[k] * gain > totals[a]:
                         totals[a], sources[a] = score[node] + discount[k] * gain, node
         for node in range(1 + k * _BEAM, 1 + k * _BEAM + min(_BEAM, len(aims))):
-            a = np.argmax(totals)
+            a = int(np.argmax(totals))
             score[node], parent[node] = totals[a], sources[a]
             _assign(pointing[node], aims[a])
             _assign(left[node], left[sources[a]])
