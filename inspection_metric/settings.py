@@ -28,7 +28,7 @@ class MetricSettings(Settings):
     min_brightness: float = Field(0.05, ge=0, le=1)
     """`legibility` and `vae` give zero to a POI that is darker than this. The paper has no such
     floor."""
-    min_probability: float = Field(0.9, ge=0, le=1)
+    min_probability: float = Field(0.95, ge=0, le=1)
     """`legibility` gives zero to a POI that the judge is less likely than this to pass."""
 
 

@@ -49,8 +49,9 @@ class Mission(Settings):
     """Draws the POIs, the start on the orbit, the chaser's first orbit and all noise."""
     duration_orbits: float = Field(2.0, ge=0.001, le=50)
     """The longest that the mission may last."""
-    metric: str = "vae"
-    """What judges a frame: `vae`, `shadow`, `illumination`, `geometric`, or one you installed."""
+    metric: str = "legibility"
+    """What judges a frame: `legibility`, `vae`, `shadow`, `illumination`, `geometric`, or one
+    you installed."""
     forecast: str | None = None
     """The metric whose forecast the planner uses. Default: the same one."""
     planner: str = "lookahead"

@@ -9,6 +9,8 @@ from inspection_scene.directions import CELLS, cell_of
 
 SHELLS = 12
 _GRID = 8
+_GOOD = 0.6
+"""A view is counted on if its forecast is this share of the best."""
 _FAILED_COS = np.cos(np.radians(12))
 
 
@@ -41,12 +43,14 @@ class Coverage:
             (np.arange(SHELLS + 1) + 0.5) / self.shells_per_log
         )
         self._places_m = (CELLS[:, None] * radii_m[:, None]).reshape(-1, 3)
+        passable = [_passable(context, poi_id) for poi_id in range(len(scene.pois))]
+        by_direction, by_range = map(np.array, zip(*passable, strict=True))
         self.seen = _seen_from(
             self._places_m,
             scene.pois.r_target_m,
             scene.pois.normal_target,
-            scene.clear_table,
-            _passable(context),
+            by_direction,
+            by_range,
             scene.max_range_m,
             scene.min_cos_view,
         )
@@ -62,26 +66,34 @@ class Coverage:
             word[rows[np.any(to_camera @ new.T > _FAILED_COS, axis=1)]] &= ~bit
 
 
-def _passable(context: PlanningContext) -> np.ndarray:
-    """Return, by POI, incidence and range, whether the forecast is good in a side light."""
-    scene, pois = context.scene, context.scene.pois
-    poi_id, slant, reach = np.indices((len(pois), _GRID, _GRID)).reshape(3, -1)
-    cos_view = (scene.min_cos_view + (1 - scene.min_cos_view) * (slant + 0.5) / _GRID)[:, None]
-    normal = pois.normal_target[poi_id]
-    across = unit(np.cross(normal, np.eye(3)[np.abs(normal).argmin(axis=1)]))
-    views = scene.describe(
-        np.arange(len(poi_id)),
-        poi_id,
-        scene.max_range_m * (reach + 0.5) / _GRID,
-        cos_view * normal + np.sqrt(1 - cos_view**2) * across,
-        unit(normal + 0.8 * np.cross(normal, across)),
-        np.ones(len(poi_id)),
-    )
-    views.unshadowed[:] = True
-    nu = context.forecast(views).reshape(len(pois), _GRID, _GRID)
-    return nu >= np.minimum(
-        1.25 * context.settings.min_nu, 0.9 * nu.max(axis=(1, 2), keepdims=True)
-    )
+def _passable(context: PlanningContext, poi_id: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return where a POI's forecast is good in a side light: by direction, and by slant and range.
+
+    A direction is compared with the best one at the same slant, which stands for that slant.
+    """
+    scene, normal = context.scene, context.scene.pois.normal_target[poi_id]
+    by_direction, by_range = scene.clear_table[poi_id].copy(), np.ones((_GRID, _GRID))
+    cells = np.flatnonzero(by_direction & (CELLS @ normal >= scene.min_cos_view))
+    if not cells.size:
+        return by_direction, by_range > 0
+
+    def forecast(to_camera: np.ndarray, range_m: np.ndarray) -> np.ndarray:
+        count, sun = len(range_m), unit(normal + 0.8 * unit(np.cross(normal, to_camera) + 1e-9))
+        ids = np.full(count, poi_id)
+        views = scene.describe(np.arange(count), ids, range_m, to_camera, sun, np.ones(count))
+        views.unshadowed[:] = True
+        return context.forecast(views)
+
+    share = (CELLS[cells] @ normal - scene.min_cos_view) / (1 - scene.min_cos_view)
+    slant = np.minimum(share * _GRID, _GRID - 1).astype(int)
+    nu = forecast(CELLS[cells], np.full(len(cells), scene.keep_out_radius_m))
+    order = np.lexsort((np.abs(share * _GRID % 1 - 0.5), -nu.round(1)))
+    slants, first = np.unique(slant[order], return_index=True)
+    best = order[first]
+    by_direction[cells] = nu >= _GOOD * nu[best][slants.searchsorted(slant)]
+    ranges_m = np.tile(scene.max_range_m * (np.arange(_GRID) + 0.5) / _GRID, len(best))
+    by_range[slants] = forecast(CELLS[cells[best]].repeat(_GRID, 0), ranges_m).reshape(-1, _GRID)
+    return by_direction, by_range > _GOOD * nu.max()
 
 
 @njit(cache=True)
