@@ -57,6 +57,11 @@ class Pinhole:
         """The principal point (u, v)."""
         return np.array([self.width_px - 1, self.height_px - 1]) / 2
 
+    @property
+    def cos_half_field(self) -> float:
+        """The cosine of the cone that stays inside the frame, with room for pointing error."""
+        return float(np.cos(np.arctan(0.94 * self.centre_px.min() / self.focal_px)))
+
     def project(self, r_cam_m: np.ndarray) -> np.ndarray:
         """Return (u, v) for camera-frame points of shape (N, 3); NaN for points behind."""
         depth_m = np.where(r_cam_m[:, 2:] > 0, r_cam_m[:, 2:], np.nan)

@@ -4,7 +4,6 @@ import numpy as np
 from numba import njit
 from scipy.spatial.transform import Rotation
 
-from gnc_core.camera import Pinhole
 from gnc_core.messages import Path, Shot
 from gnc_core.rotations import cross, dot, multiply, rotate, shortest_arc, unit
 from gnc_core.views import Views
@@ -19,11 +18,6 @@ _FRESH_VIEW_RAD = np.radians(0.64)
 """Frames are at least this far apart along the orbit: 10 s in LEO. Closer ones add nothing."""
 _SCAN_PACES = 64
 _CHOICES_PER_PACE, _CHOICES = 3, 30
-
-
-def cos_half_field(pinhole: Pinhole) -> float:
-    """Return the cosine of the cone that stays inside the frame, with room for pointing error."""
-    return float(np.cos(np.arctan(0.94 * pinhole.centre_px.min() / pinhole.focal_px)))
 
 
 @njit(cache=True)
@@ -149,7 +143,7 @@ class Aimer:
         if self._planar:  # A yaw leaves the boresight at its own elevation.
             normal_eci = ephemeris.R_eci_hill(t_s).apply([0.0, 0.0, 1.0])
             apart_rad = np.arcsin(look_eci @ normal_eci) - np.arcsin(boresight_eci @ normal_eci)
-            allowed &= np.cos(apart_rad) >= cos_half_field(self._context.scene.camera.pinhole)
+            allowed &= np.cos(apart_rad) >= self._context.scene.camera.pinhole.cos_half_field
         while allowed.any():
             looks = Looks(
                 now_s=t_s,

@@ -7,7 +7,7 @@ from numba import njit
 
 from gnc_core.messages import Path
 from gnc_core.rotations import dot
-from gnc_planning.aiming import best_aim, cos_half_field
+from gnc_planning.aiming import best_aim
 from gnc_planning.context import Looks, PlanningContext
 from gnc_planning.progress import Progress
 from gnc_planning.slew import SlewLimits
@@ -26,7 +26,7 @@ class GreedyPlanner:
     def __init__(self, context: PlanningContext) -> None:
         self._context, self._settings = context, context.settings.greedy
         self._slews = SlewLimits.of(context.chaser, context.clock)
-        self._min_cos = cos_half_field(context.scene.camera.pinhole)
+        self._min_cos = context.scene.camera.pinhole.cos_half_field
         settings, radius_m = self._settings, context.scene.keep_out_radius_m
         self._shapes = np.array(
             [

@@ -48,10 +48,17 @@ class Progress:
         self.inspected[observations.poi_id[admitted(context.seed, observations)]] = True
         nu = np.zeros(len(self.inspected))
         nu[observations.poi_id] = observations.nu
-        views = context.scene.in_frame(state, context.ephemeris)[0]
+        views, uv_px = context.scene.in_frame(state, context.ephemeris)
         if observations.findings is not None:
             self._note_doubts(observations.poi_id, observations.findings["verdict"], views)
-        views = views[~self.inspected[views.poi_id]]
+        # A patch that the frame's edge cuts says little about that geometry.
+        pinhole = context.scene.camera.pinhole
+        inside_px = (pinhole.centre_px - np.abs(uv_px - pinhole.centre_px)).min(axis=1)
+        whole = inside_px * views.range_m >= pinhole.focal_px * context.scene.patch_size_m / 2
+        aimed = (
+            -np.sum(views.to_camera * views.R_target_cam[:, :, 2], axis=1) >= pinhole.cos_half_field
+        )
+        views = views[~self.inspected[views.poi_id] & (whole | aimed)]
         if not len(views):
             return
         forecast = context.forecast(views)

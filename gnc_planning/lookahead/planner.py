@@ -5,7 +5,6 @@ import numpy as np
 from gnc_core.chance import generator
 from gnc_core.errors import SolveError
 from gnc_core.messages import Path
-from gnc_planning.aiming import cos_half_field
 from gnc_planning.context import Looks, PlanningContext
 from gnc_planning.lookahead.cost import SAMPLES_PER_ORBIT, Horizon, follow, locate
 from gnc_planning.lookahead.coverage import Coverage, pack, place_of, unpack
@@ -39,7 +38,7 @@ class LookaheadPlanner:
         self._units = np.repeat([radius_m, self._speed_mps], 3)
         self._sample_s = motion.period_s / SAMPLES_PER_ORBIT
         self._slews = SlewLimits.of(context.chaser, context.clock)
-        self._min_cos = cos_half_field(context.scene.camera.pinhole)
+        self._min_cos = context.scene.camera.pinhole.cos_half_field
         tumbling = context.ephemeris.turn_radps * self._sample_s > _FLEETING_RAD
         self._credit = np.array(_FLEETING_CREDIT if tumbling else _CREDIT)
         shapes = generator(context.seed, "orbits").uniform(*_SHAPE_BOUNDS, (1000, 4))
