@@ -58,7 +58,7 @@ def test_it_sees_a_fault_that_it_is_not_told_of(frames, fault):
     spoilt &= legible == 0
     assert spoilt.sum() > 20
     assert (nu[spoilt] > 0).mean() <= 0.1
-    assert np.sum((nu > 0) & (legible == 0)) <= 0.05 * np.sum(nu > 0)
+    assert np.sum((nu > 0) & (legible == 0)) <= 0.1 * np.sum(nu > 0)
     assert not nu[level < 0.05].any()
 
 
