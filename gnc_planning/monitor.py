@@ -8,6 +8,7 @@ from gnc_core.earth import gravity_mps2
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Path, Slew, State
 from gnc_core.table import Table
+from gnc_planning.drift_bound import drift_clearance_m
 from gnc_planning.safety import SafetySettings, error_bounds
 
 _TRACKING_MARGIN = 0.02
@@ -103,23 +104,29 @@ class Monitor:
         }
 
     def passive_margin_m(
-        self, t_s: np.ndarray, states: np.ndarray, errors: np.ndarray | float = 0.0
+        self,
+        t_s: np.ndarray,
+        states: np.ndarray,
+        errors: np.ndarray | float = 0.0,
+        closely: bool = False,
     ) -> float:
         """Return how far free drift from a run of states stays outside the sphere for an orbit.
 
         That is with drag and solar pressure at the worst of their stated errors, and with each
-        state wrong by up to `errors`, of shape (N, 6).
+        state wrong by up to `errors`, of shape (N, 6). The quick bound can be far too low, which
+        is safe for a plan. To grade a flight, ask for it `closely` wherever it is negative.
         """
         unflow, step_s = self._unflow(t_s), self._flow.step_s
         origins = (unflow @ np.c_[states, np.ones((len(t_s), 2))][:, :, None])[:, :, 0]
         sizes = np.full((len(t_s), 8), self._ephemeris.environment.model_error)
         sizes[:, :6] = errors
-        clearance_m = _drift_clearance_m(
+        clearance_m = drift_clearance_m(
             np.ascontiguousarray(self._flow.values[:, :3]),
             np.ceil(t_s / step_s).astype(np.int64),
             round(self._ephemeris.period_s / step_s),
             origins,
             unflow * sizes[:, None],
+            self.keep_out_m if closely else -np.inf,
         )
         return clearance_m - self.keep_out_m
 
@@ -176,46 +183,3 @@ def _tidal_matrices(r_eci_m: np.ndarray, R_eci_hill: np.ndarray, j2: float) -> n
                 for axis in range(3):
                     tidal[k, i, j] += R_eci_hill[k, axis, i] * change[axis] / 100
     return tidal
-
-
-@njit(cache=True, fastmath=True)
-def _drift_clearance_m(
-    flow: np.ndarray, first_row: np.ndarray, rows: int, origins: np.ndarray, spreads: np.ndarray
-) -> float:
-    """Return a lower bound on the range within an orbit of failing at or between the states.
-
-    Failures between two neighbouring states drift to the line between theirs. Each line is kept
-    beyond a plane, by as far as the errors can move it toward that plane. Two planes are tried:
-    square to the nearest point, and along the y axis, where the errors are longest.
-    """
-    least, a, b, normal, pull = 1e30, np.empty(3), np.empty(3), np.empty(3), np.empty(8)
-    for late in range(len(origins)):
-        early = max(late - 1, 0)
-        for row in range(first_row[late], first_row[late] + rows + 1):
-            for i in range(3):
-                a[i] = b[i] = 0.0
-                for j in range(8):
-                    a[i] += flow[row, i, j] * origins[early, j]
-                    b[i] += flow[row, i, j] * origins[late, j]
-            best = -1e30
-            for y in (1.0, 0.0):
-                dx, dy, dz = b[0] - a[0], y * (b[1] - a[1]), b[2] - a[2]
-                share = -(a[0] * dx + a[1] * dy + a[2] * dz) / (dx * dx + dy * dy + dz * dz + 1e-30)
-                share = min(max(share, 0.0), 1.0)
-                normal[0], normal[2] = a[0] + share * dx, a[2] + share * dz
-                normal[1] = y * a[1] + share * dy
-                range_m = np.sqrt(normal[0] ** 2 + normal[1] ** 2 + normal[2] ** 2) + 1e-12
-                pull[:] = 0.0
-                for j in range(8):
-                    toward = 0.0
-                    for i in range(3):
-                        toward += normal[i] * flow[row, i, j] / range_m
-                    for source in range(8):
-                        pull[source] += toward * spreads[late, j, source]
-                range_m -= np.sqrt(pull[0] ** 2 + pull[1] ** 2 + pull[2] ** 2) + abs(pull[6])
-                range_m -= np.sqrt(pull[3] ** 2 + pull[4] ** 2 + pull[5] ** 2) + abs(pull[7])
-                best = max(best, range_m)
-                if best >= least:
-                    break
-            least = min(least, best)
-    return least

@@ -38,7 +38,9 @@ class FlownMargins:
         burns = np.diff(rows[:, 14] // (0.01 * speed_mps)) > 0
         turns = np.diff(t_s // self._ephemeris.step_s) > 0
         kept = np.r_[self._last_kept, rows[np.r_[t_s[0] == 0, burns | turns] | np.r_[burns, False]]]
-        margins["passive_m"] = monitor.passive_margin_m(kept[:, 0].copy(), kept[:, 1:7])
+        margins["passive_m"] = monitor.passive_margin_m(
+            kept[:, 0].copy(), kept[:, 1:7], closely=True
+        )
         self._last_kept = kept[-1:]
         R_eci_chaser = self._ephemeris.R_eci_hill(t_s) * Rotation.from_quat(rows[:, 7:11])
         margins["sun_deg"] = monitor.sun_margin_deg(t_s, R_eci_chaser.as_quat())

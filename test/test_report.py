@@ -42,7 +42,7 @@ POI_COLORS = "view.node.data.find((trace) => trace.name === 'pois').marker.color
 @pytest.fixture(scope="module")
 def flown(tmp_path_factory):
     run = fly_cube(tmp_path_factory.mktemp("flown"))
-    assert run.summary["inspected"] > 1
+    assert run.summary["inspected"] > 1 and run.summary["status"] == "flown"
     return run
 
 
@@ -132,10 +132,13 @@ def test_a_user_clicks_a_poi_moves_the_slider_and_filters(flown, browser):
         top = next(poi for poi in flown.pois if poi["z_m"] > 0.9)
         assert page.inner_text("#detail h3") == f"POI {top['id']}: {top['name']}"
 
+        page.wait_for_function(DRAWN)
         page.mouse.down()
-        page.mouse.move(x + 70, y - rise_px, steps=3)
+        for moved_px in range(10, 80, 10):  # Plotly's camera follows a drag a frame at a time.
+            page.mouse.move(x + 11 + moved_px, y - rise_px)
+            page.evaluate("new Promise(requestAnimationFrame)")
         page.mouse.up()
-        page.wait_for_function("Math.abs(view.eye[0] - view.eye[1]) > 0.05")
+        page.wait_for_function("Math.abs(view.eye[0] / view.eye[1] - 1) > 0.1")
         page.mouse.wheel(0, 200)
         page.wait_for_function(f"2 * view.reach * Math.hypot(...view.eye) > {1.2 * distance_m}")
         assert page.inner_text("#detail h3") == f"POI {top['id']}: {top['name']}"
