@@ -4,7 +4,6 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import count
@@ -69,13 +68,11 @@ def _as_text(value: object) -> object:
     return f"'{value}" if risky else value
 
 
-@dataclass(frozen=True)
 class Run:
     """The results in a run folder."""
 
-    folder: Path
-
-    def __post_init__(self) -> None:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
         if not (self.folder / "summary.json").is_file():
             raise InputError(f"'{self.folder}' has no summary.json. Give the folder of a run.")
 
