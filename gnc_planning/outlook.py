@@ -4,7 +4,7 @@ import numpy as np
 
 from gnc_planning.context import PlanningContext
 
-_VIEWPOINTS = 8
+_VIEWPOINTS, _USUAL_RANGE = 8, 0.7
 _WITHIN, _SAME_SUN_RAD = np.linspace(-0.4, 0.4, 5), np.radians(5)
 _ROWS_PER_BATCH = 50_000
 
@@ -19,7 +19,9 @@ class Outlook:
             directions, range_m = scene.viewpoints(i)
             order = np.argsort(-directions @ scene.pois.normal_target[i])
             picks = order[:: max(1, len(order) // _VIEWPOINTS)]
-            looks.append((np.full(len(picks), i), range_m[picks], directions[picks]))
+            # A light that suffices only at the keep-out sphere must not pass for a good one.
+            usual_m = _USUAL_RANGE * scene.max_range_m * (np.arange(len(picks)) % 4 > 0)
+            looks.append((np.full(len(picks), i), range_m[picks].clip(usual_m), directions[picks]))
         self._poi_id, self._range_m, self._to_camera = map(np.concatenate, zip(*looks, strict=True))
 
     def at(self, t_s: np.ndarray, step_s: float) -> tuple[np.ndarray, np.ndarray]:

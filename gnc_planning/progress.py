@@ -42,6 +42,11 @@ class Progress:
         """The ids of the POIs that are not yet inspected, or that need a second look."""
         return np.flatnonzero(~self.inspected | self._doubted)
 
+    @property
+    def disappointed(self) -> bool:
+        """Whether any POI that is not yet inspected has scored below its forecast."""
+        return bool(np.any(self.trust[~self.inspected] < 1))
+
     def update(self, state: State, observations: Observations) -> None:
         """Take in the answer to the frame that was taken in this state."""
         context = self._context

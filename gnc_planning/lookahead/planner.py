@@ -19,11 +19,14 @@ _SAMPLES_PER_SLOT = 6
 _HORIZON_SAMPLES = 2 * SAMPLES_PER_ORBIT
 _MAX_IMPULSE = 4.0
 _GOALS = 4
+_UNSURE_WEIGHT, _NEARLY_DONE = 2.0, 0.02
+"""Coverage counts for more once frames disappoint. Second looks wait until few POIs are left."""
 _SHAPE_BOUNDS = (1.1, 0, 0.5, 0), (1.7, 2 * np.pi, 2.3, 2 * np.pi)
 _CREDIT = (0.75, 0.25)
 """A single sample may be wrong about a POI, so full credit takes two."""
-_FLEETING_RAD, _FLEETING_CREDIT = np.radians(20), (0.4, 0.27, 0.17, 0.1, 0.06)
-"""When the target turns this far in a sample, the camera cannot catch all that passes."""
+_FLEETING_RAD, _UNSURE_CREDIT = np.radians(20), (0.4, 0.27, 0.17, 0.1, 0.06)
+"""When the target turns this far in a sample, the camera cannot catch all that passes. Then, or
+when frames may disappoint, a POI needs more chances."""
 
 
 class LookaheadPlanner:
@@ -39,8 +42,7 @@ class LookaheadPlanner:
         self._sample_s = motion.period_s / SAMPLES_PER_ORBIT
         self._slews = SlewLimits.of(context.chaser, context.clock)
         self._min_cos = context.scene.camera.pinhole.cos_half_field
-        tumbling = context.ephemeris.turn_radps * self._sample_s > _FLEETING_RAD
-        self._credit = np.array(_FLEETING_CREDIT if tumbling else _CREDIT)
+        self._tumbling = context.ephemeris.turn_radps * self._sample_s > _FLEETING_RAD
         shapes = generator(context.seed, "orbits").uniform(*_SHAPE_BOUNDS, (1000, 4))
         self._shapes = shapes * [radius_m, 1, radius_m, 1]
         self._coverage = Coverage(context)
@@ -126,7 +128,10 @@ class LookaheadPlanner:
             self._outlook[samples],
             samples * self._sample_s <= self._context.ephemeris.duration_s,
         )
-        enough = np.maximum(0.75 * self._context.settings.min_nu, 0.4 * nu.max(axis=0))
+        enough = np.maximum(
+            0.75 * self._context.settings.min_nu,
+            (0.65 if progress.disappointed else 0.4) * nu.max(axis=0),
+        )
         return (nu >= enough) & in_time[:, None]
 
     def _horizon(
@@ -149,6 +154,8 @@ class LookaheadPlanner:
         motion, radius_m = context.motion, units[0]
         hopeful = np.zeros(len(self._lightable), bool)
         hopeful[progress.hopeful(start.stamp_s)] = True
+        if np.mean(hopeful & self._lightable & ~progress.inspected) > _NEARLY_DONE:
+            hopeful &= ~progress.inspected  # Until then, second looks are taken only in passing.
         for poi_id in np.flatnonzero(hopeful & (progress.trust < 1)).tolist():
             self._coverage.forget(poi_id, progress.failed_views(poi_id))
 
@@ -167,6 +174,7 @@ class LookaheadPlanner:
         ]
         spread = np.concatenate([_ellipsoid(errors), _ellipsoid([response[..., 3:]])], axis=2)
         R_target_hill = context.ephemeris.R_hill_target(t_s[: len(samples)]).inv().as_matrix()
+        unsure = self._tumbling or progress.disappointed
         share = 1 / max(self._lightable.sum(), 1)
         return Horizon(
             start=motion.constants(start.stamp_s, start.state_hill[0]) / units,
@@ -180,12 +188,13 @@ class LookaheadPlanner:
             seen=self._coverage.seen,
             shells_per_log=self._coverage.shells_per_log,
             lit=pack(self._lit(samples, progress) & hopeful),
-            credit=self._credit,
+            credit=np.array(_UNSURE_CREDIT if unsure else _CREDIT),
             lightable=pack(self._lightable & ~progress.inspected),
             left=share * np.sum(self._lightable & ~progress.inspected),
             share=share,
             time_weight=settings.time_weight,
-            coverage_weight=settings.coverage_weight,
+            coverage_weight=settings.coverage_weight
+            * (_UNSURE_WEIGHT if progress.disappointed else 1),
             drift=drift.sum(axis=3).swapaxes(1, 2).astype(np.float32, order="C"),
             spread=spread.swapaxes(1, 2).astype(np.float32, order="C"),
             passive=bool(safety.enforce and safety.passive),
