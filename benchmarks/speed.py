@@ -4,6 +4,7 @@ Needs the `bench` and `train` extras and ROS 2. Run it on an idle machine.
 """
 
 import argparse
+import multiprocessing
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,7 @@ PARTS = {
     "missions": speed_commands.missions,
     "ros": speed_commands.ros,
     "growth": speed_commands.growth,
+    "memory": speed_commands.memory,
     "verbs": speed_commands.verbs,
 }
 
@@ -45,7 +47,12 @@ def main() -> None:
     arguments = parser.parse_args()
     for name in arguments.only:
         print(f"\n{PARTS[name].__doc__}", flush=True)
-        PARTS[name](arguments)
+        # A command's peak memory starts from its parent's, so each part gets a new process.
+        part = multiprocessing.get_context("spawn").Process(target=PARTS[name], args=(arguments,))
+        part.start()
+        part.join()
+        if part.exitcode:
+            sys.exit(part.exitcode)
 
 
 if __name__ == "__main__":

@@ -67,7 +67,7 @@ def ros(_arguments: argparse.Namespace) -> None:
 
 
 def growth(_arguments: argparse.Namespace) -> None:
-    """Time and memory against triangles and POIs, with a cold model cache, and against orbits."""
+    """Time and memory against triangles and POIs, with a cold model cache."""
     rng, ball = np.random.default_rng(0), trimesh.creation.icosphere(5)
     with TemporaryDirectory() as folder:
         for balls, counts in ((12, (200,)), (122, (200, 2000))):
@@ -91,6 +91,10 @@ def growth(_arguments: argparse.Namespace) -> None:
                     "--set",
                     f"pois.count={pois}",
                 )
+
+
+def memory(_arguments: argparse.Namespace) -> None:
+    """Time and memory against the length of the mission."""
     for orbits in (2, 20):
         # `geometric` with so short a full range admits little, so the mission uses all its time.
         settings = f"duration_orbits={orbits}", "metrics.full_range_m=1", "planning.min_nu=0.0004"
