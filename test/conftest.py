@@ -1,5 +1,6 @@
 import os
 import shlex
+import signal
 import sys
 from pathlib import Path
 
@@ -29,3 +30,9 @@ def stand_in(tmp_path_factory):
     script.write_text(f'#!/bin/sh\n{command} "$@"\n')
     script.chmod(0o755)
     return script
+
+
+@pytest.fixture(scope="session", autouse=True)
+def working_ctrl_c():
+    """A shell starts background jobs with Ctrl-C ignored, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
