@@ -1,9 +1,13 @@
 """From a study to a folder with its table and report."""
 
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from pathlib import Path
+from typing import Any
 
-from gnc_core.errors import InputError
-from sunward.campaign.cluster import connect, fly_jobs
+from distributed import Client, KilledWorker, as_completed
+
+from sunward.campaign.cluster import alone, check_workers, connect, share
 from sunward.campaign.jobs import Job, make_jobs
 from sunward.campaign.paper_figures import write_paper
 from sunward.campaign.parcel import Parcel
@@ -11,6 +15,7 @@ from sunward.campaign.report import write_report
 from sunward.campaign.store import Store, check_folder
 from sunward.campaign.study import load_study
 from sunward.campaign.table import Row, make_rows, write_table
+from sunward.campaign.worker import failure, fly_job
 from sunward.console import OUT, progress_bar
 
 
@@ -22,8 +27,7 @@ def run_campaign(
     verbose: bool = False,
 ) -> list[Row]:
     """Fly what is left of a study, into `out` or ./campaigns/NAME, and return the table's rows."""
-    if workers and scheduler:
-        raise InputError("--workers starts local workers, and --scheduler has its own. Give one.")
+    check_workers(scheduler, workers)
     study, trials = load_study(source)
     name = Path(source).stem
     folder = out or Path("campaigns", name)
@@ -59,10 +63,33 @@ def _fly(
         if verbose:
             OUT.print(f"Workers    {len(client.nthreads()) or 'none yet: waiting for one'}")
         task, failed = bar.add_task("Flying", total=len(jobs)), 0
-        for done, (job, result) in enumerate(fly_jobs(client, jobs, parcels), 1):
+        for done, (job, result) in enumerate(_as_flown(client, jobs, parcels), 1):
             store.save(job, result)
             failed += result["figures"]["status"] != "flown"
             progress = f"Flying     {done} of {len(jobs)} done, {failed} failed"
             bar.update(task, completed=done, description=progress)
             if verbose and not OUT.is_terminal:
                 OUT.print(progress)
+
+
+def _as_flown(
+    client: Client, jobs: list[Job], parcels: dict[str, Parcel]
+) -> Iterator[tuple[Job, dict[str, Any]]]:
+    """Yield each job with its result as it ends. Dask gives a dead worker's jobs to another."""
+    needed = {digest for job in jobs for digest in job.files.values()}
+    sent = {digest: share(client, parcels[digest]) for digest in needed}
+    flying = {}
+    for job in jobs:
+        files = {key: sent[digest] for key, digest in job.files.items()}
+        flying[client.submit(alone, fly_job, job, files, pure=False)] = job
+    for future in as_completed(flying, loop=client.loop):
+        try:
+            result = future.result()
+        except KilledWorker:
+            result = failure(RuntimeError("Every worker that tried this run died."))
+        except CancelledError as error:
+            raise OSError(
+                "The scheduler was lost. Finished runs are kept: the same command resumes."
+            ) from error
+        yield flying.pop(future), result
+        future.release()

@@ -2,7 +2,6 @@
 
 import base64
 import tempfile
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +20,11 @@ from sunward.validation import validate
 BRIGHT = 0.25
 FRAME_TIMES_S = (5, 100, 800)
 """The columns of the paper's Fig. 4."""
-_ONE_AT_A_TIME = threading.Lock()
-"""The renderer's state belongs to the process, and a user's worker may have several threads."""
 
 
 def fly_job(job: Job, parcels: dict[str, Parcel]) -> dict[str, Any]:
     """Return the run's `figures`, with its details if the job asks, or else its `error`."""
-    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         try:
             return _fly(job, parcels, Path(scratch))
         except Exception as error:
