@@ -7,12 +7,12 @@ import numpy as np
 
 from gnc_core.chance import generator
 from gnc_core.errors import InputError
+from inspection_scene.finish import finish_at
 from inspection_scene.model import Material, Part, Pois
 from inspection_scene.poi_table import PoiTable
-from inspection_scene.rays import Hits, tangent_frames
+from inspection_scene.rays import tangent_frames
 from inspection_scene.scene import Scene
-from inspection_scene.sensor import linear_from_srgb, srgb_from_linear
-from inspection_scene.source import texels
+from inspection_scene.sensor import srgb_from_linear
 from orbit_sim.damage_marks import REACH, SIDE, X, Y, draw_mark
 from orbit_sim.damage_settings import DamageSettings, DamageSite
 
@@ -110,7 +110,8 @@ def _lay(
     hits = scene.caster.first_hit(origins_m, -normal)
     landed = hits.distance_m <= 2 * _STANDOFF * size_m
     points_m = origins_m - np.where(landed, hits.distance_m, 0)[:, None] * normal
-    mark = draw_mark(kind, _colors(scene, hits, points_m).reshape(SIDE, SIDE, 3), rng)
+    color = finish_at(scene.model, hits.part_id, hits.face_id, points_m)[0]
+    mark = draw_mark(kind, color.reshape(SIDE, SIDE, 3), rng)
 
     corner = np.arange(X.size).reshape(X.shape)[:-1, :-1].reshape(-1, 1, 1)
     faces = (corner + np.array([[0, 1, SIDE], [1, SIDE + 1, SIDE]])).reshape(-1, 3)
@@ -137,19 +138,3 @@ def _lay(
         uv=((np.indices(X.shape)[::-1].reshape(2, -1).T + 0.5) / SIDE).astype(np.float32),
     )
     return Damage(kind, poi_id, size_m, shell, hits.normal)
-
-
-def _colors(scene: Scene, hits: Hits, points_m: np.ndarray) -> np.ndarray:
-    """Return the linear colour of the surface at each hit."""
-    from trimesh.triangles import points_to_barycentric
-
-    colors = np.zeros((len(points_m), 3))
-    for part_id in np.unique(hits.part_id[hits.part_id >= 0]):
-        part, rows = scene.model.parts[part_id], hits.part_id == part_id
-        colors[rows] = part.material.base_color
-        if part.material.color_texture is not None and part.uv is not None:
-            faces = part.faces[hits.face_id[rows]]
-            weights = points_to_barycentric(part.vertices_m[faces], points_m[rows], method="cross")
-            uv = np.einsum("ij,ijk->ik", weights, part.uv[faces])
-            colors[rows] *= linear_from_srgb(texels(part.material.color_texture, uv)[:, :3])
-    return colors

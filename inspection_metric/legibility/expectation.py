@@ -3,13 +3,11 @@
 import numpy as np
 from numba import njit
 from scipy.ndimage import gaussian_filter
-from trimesh.triangles import points_to_barycentric
 
 from gnc_core.views import Views
+from inspection_scene.finish import finish_at
 from inspection_scene.rays import cone_directions, tangent_frames
 from inspection_scene.scene import Scene
-from inspection_scene.sensor import linear_from_srgb
-from inspection_scene.source import texels
 
 _EARTH_ALBEDO = 0.3
 _BOUNCED = 0.01
@@ -72,24 +70,8 @@ def _finishes(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     hits = caster.first_hit(
         pois.r_target_m + caster.offset_m * pois.normal_target, -pois.normal_target
     )
-    finishes = []
-    for r_m, own, hit, face in zip(
-        pois.r_target_m, pois.part_id, hits.part_id, hits.face_id, strict=True
-    ):
-        part = model.parts[own if hit < 0 else hit]
-        material, uv = part.material, np.zeros((1, 2))
-        if hit >= 0 and part.uv is not None:
-            corners = part.faces[face]
-            shares = points_to_barycentric(part.vertices_m[corners][None], r_m[None])
-            uv = np.nan_to_num(shares).clip(0, 1) @ part.uv[corners]
-        finish = np.array([*material.base_color, material.roughness, material.metallic])
-        if material.color_texture is not None:
-            finish[:3] *= linear_from_srgb(texels(material.color_texture, uv)[0, :3])
-        if material.metallic_roughness_texture is not None:
-            finish[3:] *= texels(material.metallic_roughness_texture, uv)[0, 1:] / 255
-        finishes.append(finish)
-    table = np.array(finishes)
-    return table[:, :3], table[:, 3], table[:, 4]
+    part_id = np.where(hits.part_id < 0, pois.part_id, hits.part_id)
+    return finish_at(model, part_id, hits.face_id, pois.r_target_m)
 
 
 @njit(cache=True, fastmath=True)
