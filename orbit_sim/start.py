@@ -21,6 +21,11 @@ class StartSettings(Settings):
     v_hill_mps: Vector3 | None = None
     """Velocity. Default: that of the drawn orbit, or of a closed orbit through `r_hill_m`."""
 
+    @property
+    def state_hill(self) -> np.ndarray:
+        """Position then velocity of resolved settings, shape (6,)."""
+        return np.array([self.r_hill_m, self.v_hill_mps], float).ravel()
+
     def resolved(self, seed: int, motion: RelativeMotion, monitor: Monitor) -> "StartSettings":
         """Return these settings with the defaults filled in, or refuse them as unsafe."""
         if self.r_hill_m is None:

@@ -9,11 +9,8 @@ import numpy as np
 from gnc_control.attitude import AttitudeController
 from gnc_control.thrust import ThrustController
 from gnc_core.camera import Camera, CameraSettings
-from gnc_core.chance import generator
 from gnc_core.clock import Clock
 from gnc_core.ephemeris import Ephemeris
-from gnc_core.errors import InputError
-from gnc_core.messages import Path
 from gnc_core.plugins import load_plugin
 from gnc_core.relative_motion import RelativeMotion
 from gnc_core.views import Metric
@@ -33,7 +30,6 @@ from inspection_scene.pois import make_pois
 from inspection_scene.rays import RayCaster
 from inspection_scene.scene import Scene, mean_earth
 from inspection_scene.target import load_target
-from isaac_bridge.process import isaac_python
 from orbit_sim.damage import Damage, plant_damage
 from orbit_sim.imager import Imager
 from orbit_sim.judge import Judge
@@ -42,14 +38,12 @@ from orbit_sim.simulator import Simulator
 from orbit_sim.start import start_attitude
 from orbit_sim.true_target import true_target, weathered
 from orbit_sim.vehicle import Vehicle
+from sunward import defaults
 from sunward.mission import Mission
-from sunward.testbed_mission import fit_to_testbed
 from sunward.trained import vae_weights
 
 if TYPE_CHECKING:
     from isaac_bridge.renderer import IsaacRenderer
-
-_REFERENCE_FOV_DEG = 20.0
 
 
 class Assembly:
@@ -64,55 +58,10 @@ class Assembly:
 
         Components need a resolved mission. A run folder's mission.yaml already is one.
         """
-        mission = self.mission
-        planner = load_plugin("planner", mission.planner)
-        load_plugin("metric", mission.forecast or mission.metric)
-        if load_plugin("metric", mission.metric).needs_image and not mission.camera.enabled:
-            raise InputError(
-                f"The metric '{mission.metric}' needs pictures, but 'camera.enabled' is false. "
-                "Enable the camera, or use --metric shadow."
-            )
-        if mission.render.engine == "isaac":
-            isaac_python()
-        orbit = mission.orbit.resolved(generator(mission.seed, "orbit").uniform(0, 360))
-        self.mission = mission = mission.model_copy(
-            update={"orbit": orbit, "target_motion": mission.target_motion.resolved()}
-        )
-        radius_m = self.model.radius_m
-        if mission.testbed.enabled:
-            self.mission = mission = fit_to_testbed(mission, radius_m)
-        limits = mission.limits.resolved(radius_m, mission.chaser.radius_m)
-        assert limits.keep_out_radius_m and limits.max_range_m
-        # From the longest range, a frame spans the same share of any target.
-        half_field = np.tan(np.radians(_REFERENCE_FOV_DEG / 2)) * 3 * radius_m / limits.max_range_m
-        fov_deg = round(float(np.clip(2 * np.degrees(np.arctan(half_field)), 0.5, 120)), 6)
-        camera = mission.camera.with_defaults(fov_deg=fov_deg)
-        navigation = mission.navigation.resolved(limits.keep_out_radius_m, self.ephemeris.period_s)
-        mission = mission.model_copy(update={"navigation": navigation})
-        self.mission = mission.model_copy(update={"limits": limits, "camera": camera})
-        self._resolve_start(getattr(planner, "safe_by_default", True))
+        defaults.check_choices(self.mission)
+        self.mission = defaults.with_sizes(defaults.with_orbit(self.mission), self.model.radius_m)
+        self.mission = defaults.with_start(self.mission, self.ephemeris, self.motion)
         return self
-
-    def _resolve_start(self, enforce: bool) -> None:
-        """A drawn start needs the safety errors, and the keep-in radius needs the start."""
-        mission, keep_out_m = self.mission, self.keep_out_radius_m
-        safety = mission.safety.resolved(enforce, keep_out_m, self.ephemeris, 0.0, mission.chaser)
-        self.mission = mission.model_copy(update={"safety": safety})
-        if mission.navigation.mode == "filter":
-            self.monitor.safety = safety.widened_for_start()
-        start = mission.start.resolved(mission.seed, self.motion, self.monitor)
-        state_hill = np.array([start.r_hill_m, start.v_hill_mps], float).ravel()
-        range_m = float(np.linalg.norm(state_hill[:3]))
-        safety = mission.safety.resolved(
-            enforce, keep_out_m, self.ephemeris, range_m, mission.chaser
-        )
-        self.mission = mission.model_copy(update={"safety": safety, "start": start})
-        self.monitor.safety = safety
-        coast = Path.coasting(0.0, 0.0, state_hill)
-        if objection := self.monitor.objection(coast, 0, self.ephemeris.period_s / 48):
-            raise InputError(
-                f"The start is not safe: {objection}. Change 'start', or the limit in 'safety'."
-            )
 
     @cached_property
     def model(self) -> TargetModel:
@@ -169,13 +118,7 @@ class Assembly:
     @cached_property
     def monitor(self) -> Monitor:
         """The check of plans, which also grades the flight."""
-        return Monitor(
-            self.mission.safety,
-            self.ephemeris,
-            self.keep_out_radius_m,
-            self.mission.chaser.max_accel_mps2,
-            self.camera.boresight_chaser,
-        )
+        return defaults.make_monitor(self.mission, self.ephemeris)
 
     @cached_property
     def imager(self) -> Imager:
@@ -212,6 +155,16 @@ class Assembly:
         assert self.mission.limits.keep_out_radius_m is not None
         return self.mission.limits.keep_out_radius_m
 
+    @property
+    def q_hill_start(self) -> np.ndarray:
+        """The chaser's first attitude."""
+        return start_attitude(
+            self.mission.start.state_hill[:3],
+            self.camera.boresight_chaser,
+            self.ephemeris.sun_hill(0.0),
+            self.mission.safety.sun_exclusion_deg,
+        )
+
     def metric(self, name: str) -> Metric:
         """Return the metric of that name, built once."""
         if name not in self._metrics:
@@ -223,15 +176,8 @@ class Assembly:
 
     def vehicle(self) -> Vehicle:
         """Return the true chaser at the start of the mission."""
-        mission = self.mission
-        state_hill = np.array([mission.start.r_hill_m, mission.start.v_hill_mps], float).ravel()
-        q_hill_chaser = start_attitude(
-            state_hill[:3],
-            self.camera.boresight_chaser,
-            self.ephemeris.sun_hill(0.0),
-            mission.safety.sun_exclusion_deg,
-        )
-        return Vehicle(mission.chaser, self.ephemeris, mission.seed, state_hill, q_hill_chaser)
+        m = self.mission
+        return Vehicle(m.chaser, self.ephemeris, m.seed, m.start.state_hill, self.q_hill_start)
 
     def simulator(self) -> Simulator:
         """Return a simulator at the start of the mission."""

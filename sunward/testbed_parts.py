@@ -3,9 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from orbit_sim.start import start_attitude
 from sunward.assembly import Assembly
 from sunward.loop import fly
 from testbed_bridge.bridge import Bridge
@@ -21,16 +18,10 @@ def make_bridge(assembly: Assembly) -> Bridge:
     """Return the bridge of a resolved mission."""
     mission, testbed = assembly.mission, assembly.mission.testbed
     scaling = Scaling(testbed, mission.chaser, assembly.ephemeris, assembly.motion)
-    r_hill_m = np.array(mission.start.r_hill_m, float)
-    q_hill_chaser = start_attitude(
-        r_hill_m,
-        assembly.camera.boresight_chaser,
-        assembly.ephemeris.sun_hill(0.0),
-        mission.safety.sun_exclusion_deg,
-    )
+    start = scaling.resting(mission.start.state_hill[:3], assembly.q_hill_start)
     step_s = assembly.clock.step_s / testbed.time_scale
     fence = Fence(testbed, assembly.model.radius_m / testbed.length_scale, step_s)
-    return Bridge(scaling, fence, assembly.clock, scaling.resting(r_hill_m, q_hill_chaser))
+    return Bridge(scaling, fence, assembly.clock, start)
 
 
 def make_table(assembly: Assembly, bridge: Bridge) -> Table:
