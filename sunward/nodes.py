@@ -55,8 +55,7 @@ def main(name: str) -> None:
 
 
 def _build(name: str, node: Any) -> "LockstepNode | WallNode":
-    from gnc_control.attitude_node import AttitudeControllerNode
-    from gnc_control.thrust_node import ThrustControllerNode
+    from gnc_control.controller_node import ControllerNode
     from gnc_navigation.filter import FilterNavigation
     from gnc_navigation.filter_node import FilterNode
     from gnc_navigation.navigation_node import NavigationNode
@@ -93,9 +92,9 @@ def _build(name: str, node: Any) -> "LockstepNode | WallNode":
         case "trajectory_planner":
             return TrajectoryPlannerNode(node, assembly.trajectory_planner())
         case "attitude_controller":
-            return AttitudeControllerNode(node, assembly.attitude_controller(), wall_step_s)
+            return ControllerNode(node, assembly.attitude_controller(), wall_step_s)
         case "thrust_controller":
-            return ThrustControllerNode(node, assembly.thrust_controller(), wall_step_s)
+            return ControllerNode(node, assembly.thrust_controller(), wall_step_s)
     facts = provenance(assembly)
     if node.declare_parameter("external", False).value:
         facts["renderer"] = "external"
