@@ -9,6 +9,7 @@ from scipy import fft
 
 from gnc_core.errors import InputError
 from inspection_scene.sensor import linear_from_srgb
+from inspection_scene.source import eight_bit
 
 _SHAPE = (768, 1536)
 _MAX_SIZE_PX = (4096, 2048)
@@ -27,9 +28,7 @@ def load_earth_map(file: Path | None) -> np.ndarray:
             f"Cannot read render.earth_texture {file}: {error}. Give a PNG or JPEG map of at "
             "most 16,384 x 8,192 pixels, or leave it unset for the generated Earth."
         ) from error
-    if picture.mode.startswith("I;16"):  # Pillow would clip 16-bit grey, not scale it.
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    picture = picture.convert("RGB")
+    picture = eight_bit(picture).convert("RGB")
     picture.thumbnail(_MAX_SIZE_PX)
     return linear_from_srgb(np.asarray(picture))
 

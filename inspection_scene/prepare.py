@@ -11,11 +11,11 @@ import numpy as np
 from gnc_core.errors import InputError
 from inspection_scene.classes import classify
 from inspection_scene.clean import (
-    enclosing_centre,
     without_degenerate_triangles,
     without_repeated_triangles,
     without_unused_vertices,
 )
+from inspection_scene.enclosing import enclosing_centre
 from inspection_scene.model import Part, TargetModel
 from inspection_scene.source import Mesh, Source
 from inspection_scene.target import MAX_SIZE_M, METRES_PER_UNIT, MIN_SIZE_M, TargetSettings

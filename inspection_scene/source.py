@@ -84,17 +84,20 @@ class Source:
         try:
             with Image.open(stream) as image:
                 image.draft("RGB", (MAX_TEXTURE_PX, MAX_TEXTURE_PX))
-                if image.mode.startswith("I"):  # Pillow clips 16-bit grey where it should scale.
-                    rgba = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-                    rgba = rgba.convert("RGBA")
-                else:
-                    rgba = image.convert("RGBA")
+                rgba = eight_bit(image).convert("RGBA")
         except (OSError, ValueError, Image.DecompressionBombError):
             self.notes.append(f"Texture {name} cannot be decoded, so its surfaces are plain.")
             return None
         size = (min(rgba.width, MAX_TEXTURE_PX), min(rgba.height, MAX_TEXTURE_PX))
         # Band by band, or the colour under zero alpha is lost even where alpha is not used.
         return np.dstack([np.asarray(b.resize(size, Image.Resampling.BOX)) for b in rgba.split()])
+
+
+def eight_bit(image: Image.Image) -> Image.Image:
+    """Scale 16-bit grey to 8 bits, which Pillow's own conversion would clip."""
+    if image.mode.startswith("I"):
+        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return image
 
 
 def make_material(

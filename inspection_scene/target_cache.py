@@ -16,7 +16,7 @@ import numpy as np
 from gnc_core.cache import cache_folder
 from inspection_scene.model import Material, Part, TargetModel
 
-_CODE = "classes clean model patterns polygons prepare read_* sensor source target*"
+_CODE = "classes clean enclosing model patterns polygons prepare read_* sensor source target*"
 _LIBRARIES = ("DracoPy", "numpy", "pillow", "trimesh", "usd-core")
 
 

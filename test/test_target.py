@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 
 from gnc_core.errors import InputError
 from inspection_scene import prepare
-from inspection_scene.clean import enclosing_centre
+from inspection_scene.enclosing import enclosing_centre
 from inspection_scene.polygons import triangulate
 
 TEXTURED = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}

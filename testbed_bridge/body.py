@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gnc_core.rotations import cross, from_rotvec, inverse, multiply, rotate
+from gnc_core.rotations import cross, from_rotvec, inverse, multiply, rotate, to_rotvec
 from testbed_bridge.settings import TestbedSettings
 
 
@@ -36,9 +36,7 @@ class Body:
 
     def turn_to_rad(self, q_room_body_xyzw: np.ndarray) -> np.ndarray:
         """Return the rotation vector, in body axes, of the short way to an attitude."""
-        error = multiply(inverse(self.q_room_body_xyzw), q_room_body_xyzw)
-        sine = np.sqrt(error[:3] @ error[:3]) + 1e-12
-        return error[:3] * np.copysign(2 * np.arctan2(sine, abs(error[3])) / sine, error[3])
+        return to_rotvec(multiply(inverse(self.q_room_body_xyzw), q_room_body_xyzw))
 
     def wrench_for(
         self, accel_mps2: np.ndarray, alpha_radps2: np.ndarray, flyer: TestbedSettings

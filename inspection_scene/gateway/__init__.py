@@ -8,8 +8,9 @@ from gnc_core.cache import cache_folder
 
 
 def gateway_stage_path() -> Path:
-    """Return the cached stage, authoring it first if this package's source has changed."""
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    """Return the cached stage, authoring it first if the code behind it has changed."""
+    package = Path(__file__).parent
+    sources = [*sorted(package.glob("*.py")), package.with_name("write_usd.py")]
     key = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
     cache = cache_folder("gateway")
     path = cache / key / "gateway.usdc"

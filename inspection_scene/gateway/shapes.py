@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from gnc_core.rotations import unit
+
 Vector = Sequence[float] | np.ndarray
 X, Y, Z = np.eye(3)
 
@@ -21,16 +23,12 @@ class Mesh:
 
     def placed(self, origin_m: Vector, axis: Vector = Z, side: Vector | None = None) -> "Mesh":
         """Move the mesh to origin_m, with its z along axis and its x towards side."""
-        z = _unit(np.asarray(axis, float))
-        y = _unit(np.cross(z, np.eye(3)[np.argmin(abs(z))] if side is None else side))
+        z = unit(np.asarray(axis, float))
+        y = unit(np.cross(z, np.eye(3)[np.argmin(abs(z))] if side is None else side))
         rows = np.array([np.cross(y, z), y, z])
         return replace(
             self, vertices_m=self.vertices_m @ rows + origin_m, normals=self.normals @ rows
         )
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def merge(meshes: Iterable[Mesh]) -> Mesh:
@@ -53,7 +51,7 @@ def _grid(points_m: np.ndarray, normals: np.ndarray, uv_m: np.ndarray) -> Mesh:
     vertices_m = points_m.reshape(-1, 3)
     p, q, r = vertices_m[faces.T]
     faces = faces[np.linalg.norm(np.cross(q - p, r - p), axis=1) > 1e-10]
-    return Mesh(vertices_m, faces, _unit(normals).reshape(-1, 3), uv_m.reshape(-1, 2))
+    return Mesh(vertices_m, faces, unit(normals).reshape(-1, 3), uv_m.reshape(-1, 2))
 
 
 def sheet(width_m: float, length_m: float, height_m: np.ndarray | None = None) -> Mesh:
