@@ -28,6 +28,10 @@ STATES = {
         _AMBER,
         "They can be lit, but were never in a frame while lit. Raise duration_orbits.",
     ),
+    "out of fuel": (
+        _AMBER,
+        "They can be lit, but the fuel ran out. Raise safety.delta_v_budget_mps.",
+    ),
     "not reached": (_AMBER, "They can be lit, but the run stopped first. Fly it again."),
     "pictures not good enough": (
         _PINK,
