@@ -15,6 +15,9 @@ _DELIMITERS = ",;\t| "
 _POSITION, _NORMAL = ("x", "y", "z"), ("nx", "ny", "nz")
 _HEADING = re.compile(r"(n|normal|pos|position)?([xyz])(m|cm|mm|in|ft)?")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
+_COMMENT = re.compile(r"#(?!\d|N/A$|[A-Z/0]+[!?]$)")
+"""Neither a name such as "#3 hatch" nor a spreadsheet's error such as "#REF!" starts one."""
 _Row = tuple[int, list[str]]
 
 
@@ -53,7 +56,7 @@ def read_poi_table(file: Path) -> PoiTable:
         raise InputError(f"{file} has only some of the columns nx, ny, nz. Give all or none.")
 
     records = [dict(zip(keys, cells, strict=False)) for _, cells in rows]
-    has_points = any("." in record.get(key, "") for record in records for key in _POSITION)
+    comma_is_decimal = _comma_is_decimal(records)
     values = np.zeros((len(rows), 6))
     for (line, cells), record, numbers in zip(rows, records, values, strict=True):
         if any(cells[len(header) :]):
@@ -64,7 +67,7 @@ def read_poi_table(file: Path) -> PoiTable:
         wanted = _POSITION + (_NORMAL if any(map(record.get, _NORMAL)) else ())
         for column, key in enumerate(wanted):
             text = record.get(key, "").replace("\N{MINUS SIGN}", "-")
-            is_number = _NUMBER.fullmatch(text) and not (has_points and "," in text)
+            is_number = _NUMBER.fullmatch(text) and (comma_is_decimal or "," not in text)
             numbers[column] = float(text.replace(",", ".")) if is_number else np.nan
             if not np.isfinite(numbers[column]):
                 raise InputError(
@@ -80,6 +83,14 @@ def read_poi_table(file: Path) -> PoiTable:
         tuple(_one_line(record.get(name_key, "")) for record in records),
         frozenset(unit for key, unit in zip(keys, units, strict=True) if unit and key in _POSITION),
     )
+
+
+def _comma_is_decimal(records: list[dict[str, str]]) -> bool:
+    """Not where a position has a point, nor where every comma could be marking thousands."""
+    if any("." in record.get(key, "") for record in records for key in _POSITION):
+        return False
+    numbers = (record.get(key, "") for record in records for key in (*_POSITION, *_NORMAL))
+    return any("," in text and not _THOUSANDS.fullmatch(text) for text in numbers)
 
 
 def _one_line(name: str) -> str:
@@ -118,5 +129,4 @@ def _rows(lines: list[str], delimiter: str, lines_before: int) -> list[_Row]:
     """Split lines into cells, without empty rows and comments."""
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     rows = [(lines_before + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    # A name such as "#3 hatch" does not make a comment.
-    return [(n, cells) for n, cells in rows if any(cells) and not re.match(r"#(?!\d)", cells[0])]
+    return [(n, cells) for n, cells in rows if any(cells) and not _COMMENT.match(cells[0])]
