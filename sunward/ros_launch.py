@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import socket
 import sys
 from pathlib import Path
 from typing import Any
@@ -15,18 +14,18 @@ from launch.substitutions import SubstitutionFailure
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import ExecutableInPackage
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from gnc_core.errors import InputError
 from sunward.console import OUT, print_summary, progress_bar
 from sunward.launch_arguments import LaunchArguments
 from sunward.nodes import FLIGHT_NODES, SIMULATORS
 from sunward.report.single import finish_run
+from sunward.ros_network import lease_domain, loopback_environment
 from sunward.run_folder import Run
 from sunward.runner import prepare
 from sunward.testbed_parts import warm_up
 from testbed_bridge.bridge import BRAKING_S
-
-_DOMAINS = 102  # Higher ones use ports that the kernel hands out.
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -60,7 +59,7 @@ class _Flight:
             _check_installed(context, *outside)
         if given.rviz:
             _check_installed(context, "rviz2", "rviz2")
-        self._lease, domain = _lease_domain(given.simulator)
+        self._lease, domain = lease_domain(given.simulator)
         assembly, self._folder = prepare(mission, given.out, verbose=True)
         if given.wall_clock:
             warm_up(assembly)
@@ -68,7 +67,8 @@ class _Flight:
         where = "on the lab's network" if lab else "on this machine only"
         OUT.print(f"ROS 2      ROS_DOMAIN_ID={domain}, {where}")
 
-        self._environment = dict(os.environ) if lab else _loopback_environment(domain)
+        local = loopback_environment(os.environ, domain, get_rmw_implementation_identifier())
+        self._environment = dict(os.environ) if lab else local
         parameters = {"run_folder": _text(self._folder), "timeout_s": given.timeout}
         parameters["wall_clock"] = self._wall_clock = given.wall_clock
         parameters["external"] = given.simulator == "external"
@@ -152,40 +152,3 @@ def _check_installed(context: LaunchContext, package: str | None, executable: st
             f"No sourced ROS package {package!r} has an executable {executable!r}. "
             "Build or install it, and source its setup.bash."
         ) from error
-
-
-def _lease_domain(simulator: str) -> tuple[socket.socket, int]:
-    """Return the user's ROS domain or, while other launches hold it, the next that is free.
-
-    A real flyer listens in the user's. So a testbed takes only that, and a rehearsal never.
-    The lease is a name in Linux's abstract socket namespace, which ends with this process.
-    """
-    wanted = os.environ.get("ROS_DOMAIN_ID") or "0"
-    if not wanted.isdecimal():
-        raise InputError(f"ROS_DOMAIN_ID is {wanted!r}. Set it to a number from 0 to 101.")
-    lease = socket.socket(socket.AF_UNIX)
-    own, others = [int(wanted)], [(int(wanted) + k) % _DOMAINS for k in range(1, _DOMAINS)]
-    for domain in {"testbed": own, "rehearsal": others}.get(simulator, own + others):
-        try:
-            lease.bind(f"\0sunward-ros-domain-{domain}")
-        except OSError:
-            continue
-        return lease, domain
-    raise OSError(
-        "Other launches hold every ROS domain that this one may use. Wait for one to end."
-    )
-
-
-def _loopback_environment(domain: int) -> dict[str, str]:
-    """Return the nodes' environment, in which a simulation cannot command a robot on the LAN."""
-    remote = "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY", "CYCLONEDDS_URI"
-    environment = {name: value for name, value in os.environ.items() if name not in remote}
-    if environment.get("ROS_DISTRO") == "humble":
-        environment["ROS_LOCALHOST_ONLY"] = "1"
-    else:  # Whatever the discovery range, Cyclone DDS would choose the LAN's interface.
-        interface = '<Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces>'
-        environment["CYCLONEDDS_URI"] = f"<General>{interface}</General>"
-    return environment | {
-        "ROS_DOMAIN_ID": str(domain),
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-    }
