@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from gnc_core.errors import InputError
 from gnc_core.settings import Settings
 from sunward.mission import Mission
-from sunward.mission_file import load_mission, parse_overrides
+from sunward.mission_file import mission_from_command
 from sunward.nodes import SIMULATORS, TIMEOUT_S
 
 
@@ -19,7 +19,7 @@ class LaunchArguments(Settings):
     """Those that are left out take the mission file's value."""
 
     mission: str = "leo"
-    """A YAML file, or leo, meo, geo or noisy."""
+    """A YAML file, or leo, meo, geo, noisy or atmos."""
     target: Path | None = None
     """Your spacecraft's model."""
     size: float | None = None
@@ -93,8 +93,7 @@ class LaunchArguments(Settings):
         named = self.model_dump(include={"metric", "forecast", "planner", "seed"})
         named |= {"target.file": self.target, "target.size_m": self.size}
         named["render.engine"] = "isaac" if self.simulator == "isaac" else None
-        given = {key: value for key, value in named.items() if value is not None}
-        mission = load_mission(self.mission, parse_overrides(assignments) | given)
+        mission = mission_from_command(self.mission, assignments, named)
         if self.wall_clock and not mission.testbed.enabled:
             raise InputError(
                 f"simulator:={self.simulator} needs a mission that describes the testbed, with "

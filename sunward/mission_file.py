@@ -38,6 +38,14 @@ def load_mission(
     return validate(Mission, tree)
 
 
+def mission_from_command(
+    source: str, assignments: Iterable[str], options: Mapping[str, object]
+) -> Mission:
+    """Return a mission with KEY=VALUE assignments, and over those the options that were given."""
+    given = {key: value for key, value in options.items() if value is not None}
+    return load_mission(source, parse_overrides(assignments) | given)
+
+
 def save_mission(mission: Mission, path: Path) -> None:
     """Write every setting, so that loading the file gives the same mission."""
     writer = YAML(typ="safe", pure=True)
