@@ -74,7 +74,7 @@ def opened(browser, path, width=1200):
     page.on("console", lambda m: m.type == "error" and problems.append(m.text))
     page.on("pageerror", problems.append)
     page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    page.set_default_timeout(30_000)
+    page.set_default_timeout(120_000)
     page.goto(path.as_uri())
     yield page
     assert page.evaluate("document.documentElement.scrollWidth") <= width

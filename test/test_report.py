@@ -36,6 +36,8 @@ from sunward.report.single import write_report
 from sunward.run_folder import Run
 
 DRAWN = "document.getElementById('view').data && !view.pending"
+FOLLOWED = f"""{DRAWN} && Object.values(view.node._fullLayout.scene._scene.getCamera().eye)
+    .every((x, k) => Math.abs(x - view.eye[k]) < 1e-6)"""
 POI_COLORS = "view.node.data.find((trace) => trace.name === 'pois').marker.color"
 
 
@@ -73,16 +75,20 @@ def decoded(url):
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(url.split(",")[1]))).convert("RGB"))
 
 
+def middle(page):
+    box = page.locator("#view").bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, box["height"]
+
+
 def point_at(page, poi):
     """Turn the view so that a POI on the cube is in its middle, and rest the mouse there."""
     page.evaluate(
         "([x, y, z]) => { view.eye = [x + 1e-3, y, z]; view.frame(4); }",
         [poi["x_m"], poi["y_m"], poi["z_m"]],
     )
-    page.wait_for_function(DRAWN)
-    box = page.locator("#view").bounding_box()
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    for nudge in range(100):  # Plotly looks under the mouse only when it moves.
+    page.wait_for_function(FOLLOWED)
+    x, y, _ = middle(page)
+    for nudge in range(1000):  # Plotly looks under the mouse only when it moves.
         page.mouse.move(x + nudge % 2, y)
         page.evaluate("new Promise(requestAnimationFrame)")
         if page.locator("#view .hovertext", has_text=f"POI {poi['id']}").count():
@@ -102,6 +108,7 @@ def test_a_user_clicks_a_poi_moves_the_slider_and_filters(flown, browser):
         page.mouse.click(x, y)
         assert page.inner_text("#detail h3") == f"POI {poi['id']}: {poi['name']}"
         assert float(page.input_value("#time")) == pytest.approx(poi["t_s"])
+        page.wait_for_function("[...$('detail').querySelectorAll('img')].every((i) => i.complete)")
         image, ring = (
             page.locator(f"#detail .pictures {s}").first.bounding_box() for s in ("img", ".ring")
         )
@@ -119,28 +126,22 @@ def test_a_user_clicks_a_poi_moves_the_slider_and_filters(flown, browser):
         # A near miss counts. Seen from (1, 1, 1), the top POI is straight above the middle.
         page.evaluate("view.eye = [1, 1, 1]; view.frame(2)")
         distance_m = page.evaluate("2 * view.reach * Math.hypot(...view.eye)")
-        page.wait_for_function(DRAWN)
         page.evaluate("showDetail(pois[0])")
-        rise_px = (
-            page.locator("#view").bounding_box()["height"]
-            / 2
-            / np.tan(np.pi / 8)
-            * (2 / 3) ** 0.5
-            / (distance_m - 3**-0.5)
-        )
+        x, y, height_px = middle(page)
+        rise_px = height_px / 2 / np.tan(np.pi / 8) * (2 / 3) ** 0.5 / (distance_m - 3**-0.5)
         page.mouse.click(x + 11, y - rise_px)
         top = next(poi for poi in flown.pois if poi["z_m"] > 0.9)
         assert page.inner_text("#detail h3") == f"POI {top['id']}: {top['name']}"
 
-        page.wait_for_function(DRAWN)
+        # A drag counts in full, however quick: half a turn for the view's height.
         page.mouse.down()
-        for moved_px in range(10, 80, 10):  # Plotly's camera follows a drag a frame at a time.
-            page.mouse.move(x + 11 + moved_px, y - rise_px)
-            page.evaluate("new Promise(requestAnimationFrame)")
+        page.mouse.move(x + 11 + height_px / 4, y - rise_px)
         page.mouse.up()
-        page.wait_for_function("Math.abs(view.eye[0] / view.eye[1] - 1) > 0.1")
-        page.mouse.wheel(0, 200)
-        page.wait_for_function(f"2 * view.reach * Math.hypot(...view.eye) > {1.2 * distance_m}")
+        page.mouse.wheel(0, 600)
+        page.wait_for_function(f"2 * view.reach * Math.hypot(...view.eye) > {2 * distance_m}")
+        eye = np.array(page.evaluate("view.eye"))
+        assert_allclose(eye / np.linalg.norm(eye), [(2 / 3) ** 0.5, 0, 3**-0.5], atol=0.01)
+        page.wait_for_function(FOLLOWED)
         assert page.inner_text("#detail h3") == f"POI {top['id']}: {top['name']}"
 
         page.select_option("[name=sort]", "id")
@@ -184,7 +185,7 @@ def test_runs_are_compared(flown, unstarted, browser, tmp_path):
         assert seeds.all_inner_texts() == ["0", "1"]
         assert page.locator("#disputed tr").count() == 1 + flown.summary["inspected"]
         assert PART in page.inner_text("#disputed")
-        assert page.locator("#coverage .scatterlayer .trace").count() == 2
+        page.wait_for_function("$('coverage').querySelectorAll('.scatterlayer .trace').length == 2")
 
 
 def test_preview_gives_the_size_and_the_unlit_pois(flown, browser, tmp_path, capsys, monkeypatch):

@@ -7,6 +7,7 @@ const stateColor = Object.fromEntries(data.states.map((state) => [state.name, st
 const poiTitle = (poi) => `POI ${poi.id}` + (poi.name ? `: ${poi.name}` : "");
 const place = (poi) => [poi.x_m, poi.y_m, poi.z_m];
 
+const UP = [0, 0, 1];
 const scaled = (a, k) => a.map((x) => x * k);
 const plus = (a, b, k = 1) => a.map((x, i) => x + k * b[i]);
 const cross = (a, b) => [0, 1, 2].map((k) => a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3]);
@@ -66,63 +67,84 @@ class View {
     });
   }
 
-  /** Draw at the next frame, once, however often it is asked for. */
+  /** Draw at the next frame, once, however often it is asked for. In a drag only the camera moves. */
   redraw() {
-    this.pending ??= requestAnimationFrame(async () => {
+    this.pending ??= requestAnimationFrame(() => {
       this.pending = null;
-      if (this.held) return;
+      const [eye, center, up] = [this.eye, this.center, UP].map(([x, y, z]) => ({ x, y, z }));
+      const camera = { eye, center, up };
+      if (this.pressed && this.node.data) return Plotly.relayout(this.node, { "scene.camera": camera });
       const axis = () => ({ visible: false, showspikes: false, range: [-this.reach, this.reach] });
-      const [eye, center] = [this.eye, this.center].map(([x, y, z]) => ({ x, y, z }));
-      const scene = { xaxis: axis(), yaxis: axis(), zaxis: axis(), aspectmode: "cube", camera: { eye, center } };
+      // Plotly's own turntable ignores the pointer for half a second after each drawing.
+      const scene = { xaxis: axis(), yaxis: axis(), zaxis: axis(), aspectmode: "cube", dragmode: false, camera };
       const layout = { scene, margin: { l: 0, r: 0, t: 0, b: 0 }, paper_bgcolor: "rgba(0,0,0,0)", showlegend: false };
       const isFirst = !this.node.data;
-      await Plotly.react(this.node, this.traces(), layout, { displayModeBar: false, responsive: true, scrollZoom: false });
+      Plotly.react(this.node, this.traces(), layout, { displayModeBar: false, responsive: true, scrollZoom: false });
       if (isFirst) this.listen();
     });
   }
 
-  /** The POI within a fingertip of the pointer. Plotly finds only one that is exactly under it. */
-  nearest(pointer) {
-    const box = this.node.getBoundingClientRect();
+  /** The camera's right, down and forward, and its focal length in pixels. */
+  optics() {
     const forward = withLength(plus(this.center, this.eye, -1), 1);
-    const right = withLength(cross(forward, [0, 0, 1]), 1);
-    const focal = box.height / 2 / Math.tan(Math.PI / 8);
+    const right = withLength(cross(forward, UP), 1);
+    return { right, down: cross(forward, right), forward, focal: this.node.clientHeight / 2 / Math.tan(Math.PI / 8) };
+  }
+
+  /** Follow a drag by these pixels: turn about the centre, or slide it. */
+  drag(dx, dy, slides) {
+    const [x, y, z] = plus(this.eye, this.center, -1);
+    const distance = Math.hypot(x, y, z);
+    if (slides) {
+      const { right, down, focal } = this.optics();
+      const shift = plus(scaled(right, dx), down, dy);
+      return this.look(...[this.eye, this.center].map((point) => plus(point, shift, -distance / focal)));
+    }
+    const rate = Math.PI / this.node.clientHeight;
+    const azimuth = Math.atan2(y, x) - rate * dx;
+    const elevation = Math.max(-1.56, Math.min(1.56, Math.atan2(z, Math.hypot(x, y)) + rate * dy));
+    const level = scaled([Math.cos(azimuth), Math.sin(azimuth), 0], Math.cos(elevation));
+    this.look(plus(this.center, plus(level, UP, Math.sin(elevation)), distance), this.center);
+  }
+
+  /** A POI within a fingertip of the pointer: the one whose label shows, or else the nearest. */
+  under(pointer, hovered) {
+    const box = this.node.getBoundingClientRect();
+    const { right, down, forward, focal } = this.optics();
     const misses = pois.map((poi) => {
       const sight = plus(place(poi), this.eye, -2 * this.reach);
-      const [u, v] = [right, cross(forward, right)].map((axis) => (focal * along(sight, axis)) / along(sight, forward));
+      const [u, v] = [right, down].map((axis) => (focal * along(sight, axis)) / along(sight, forward));
       return Math.hypot(box.x + box.width / 2 + u - pointer.x, box.y + box.height / 2 + v - pointer.y);
     });
-    const least = Math.min(...misses);
-    return least < 14 ? pois[misses.indexOf(least)] : undefined;
+    return pois[[hovered, misses.indexOf(Math.min(...misses))].find((index) => misses[index] < 14)];
   }
 
   listen() {
-    let hovered, pressedAt;
-    const poiOf = ({ points: [point] }) => (point.data.name === "pois" ? pois[point.pointNumber] : undefined);
-    this.node.on("plotly_hover", (event) => (hovered = poiOf(event)));
+    let hovered, last;
+    this.node.on("plotly_hover", ({ points: [point] }) => (hovered = point.data.name === "pois" ? point.pointNumber : undefined));
     this.node.on("plotly_unhover", () => (hovered = undefined));
-    for (const type of ["plotly_relayouting", "plotly_relayout"]) {
-      this.node.on(type, ({ "scene.camera": camera }) => {
-        if (camera) this.look(...[camera.eye, camera.center].map(({ x, y, z }) => [x, y, z]));
-      });
-    }
-    // Plotly does not always tell of its own zooming, which the next drawing would then undo.
     this.node.addEventListener("wheel", (event) => {
       event.preventDefault();
       this.look(plus(this.center, plus(this.eye, this.center, -1), Math.exp(event.deltaY / 600)), this.center);
     });
-    // Drawing in mid-drag would put the camera back, and Plotly's own click event misses quick clicks.
     this.node.addEventListener("pointerdown", (event) => {
-      this.held = true;
-      pressedAt = event;
+      if (event.isPrimary) this.pressed = last = event;
     });
+    const isOurs = (event) => event.pointerId === this.pressed?.pointerId;
+    addEventListener("pointermove", (event) => {
+      if (!isOurs(event)) return;
+      this.drag(event.x - last.x, event.y - last.y, this.pressed.button !== 0 || event.ctrlKey);
+      last = event;
+    });
+    // Plotly's own click event misses quick clicks.
     for (const type of ["pointerup", "pointercancel"]) {
       addEventListener(type, (event) => {
-        if (!this.held) return;
-        this.held = false;
-        const isClick = type === "pointerup" && Math.hypot(event.x - pressedAt.x, event.y - pressedAt.y) < 5;
-        const poi = isClick && (hovered ?? this.nearest(event));
+        if (!isOurs(event)) return;
+        const isClick = type === "pointerup" && Math.hypot(event.x - this.pressed.x, event.y - this.pressed.y) < 5;
+        const poi = isClick && this.under(event, hovered);
+        this.pressed = null;
         if (poi) this.onPick(poi);
+        this.redraw();
       });
     }
   }
