@@ -4,8 +4,10 @@ import argparse
 import subprocess
 import time
 from collections.abc import Callable
-from itertools import islice
+from copy import copy
+from itertools import islice, product
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -32,10 +34,10 @@ class Stopwatch:
         """Time owner.name from now on, and return the owner."""
         method = getattr(owner, name)
 
-        def timed(*arguments: Any) -> Any:
+        def timed(*arguments: Any, **named: Any) -> Any:
             start = time.process_time()
             try:
-                return method(*arguments)
+                return method(*arguments, **named)
             finally:
                 self.calls_s.append(time.process_time() - start)
 
@@ -122,26 +124,37 @@ def mpc(_arguments: argparse.Namespace) -> None:
 
 
 def patches(_arguments: argparse.Namespace) -> None:
-    """Cutting and scoring a frame's patches with `vae`, beside eager torch for the network."""
+    """Scoring a frame with each learned metric, beside the same with its network in eager torch."""
     import torch
 
-    from inspection_metric.patches import cut_patches
+    from inspection_metric.legibility.network import Network
     from inspection_metric.vae_network import ClassifierVae
 
     torch.set_num_threads(1)
-    for pois in (200, 2000):
+    for name, pois in product(("vae", "legibility"), (200, 2000)):
         assembly = assembled(pois__count=pois, orbit__phase_deg=0, camera__enabled=True)
-        state = assembly.vehicle().state
-        frame = (*assembly.scene.in_frame(state, assembly.ephemeris), assembly.imager.frame(state))
-        views, uv_px, image = frame[0], frame[1], frame[2].image
-        metric, network = assembly.metric("vae"), ClassifierVae(len(assembly.model.classes)).eval()
+        state, metric = assembly.vehicle().state, assembly.metric(name)
+        views, uv_px = assembly.scene.in_frame(state, assembly.ephemeris)
+        frame = views, assembly.imager.frame(state).image, uv_px
+        network = ClassifierVae(len(assembly.model.classes)) if name == "vae" else Network()
+        network.eval()
 
-        def eager(
-            _i: int, inputs: tuple = (assembly.scene, views, image, uv_px), net: Any = network
-        ) -> None:
+        def eager(network: Any = network, **inputs: np.ndarray) -> list[np.ndarray]:
             with torch.inference_mode():
-                net(torch.from_numpy(cut_patches(*inputs)))
+                outputs = network(*map(torch.from_numpy, inputs.values()))
+            return [o.numpy() for o in (outputs if isinstance(outputs, tuple) else [outputs])]
 
-        ours_s = seconds(lambda _i, m=metric, a=(views, image, uv_px): m.score(*a), 30)
-        ratio = seconds(eager, 30) / ours_s
-        print(f"{len(views)} patches: {1e3 * ours_s:.1f} ms, {ratio:.1f}x eager torch")
+        sides = []
+        for run in (metric.weights.run, eager):
+            whole, inner, side = Stopwatch(), Stopwatch(), copy(metric)
+            side.weights = inner.watch(SimpleNamespace(run=run), "run")
+            sides.append((whole.watch(side, "score"), whole.calls_s, inner.calls_s))
+        for _, (side, *_) in product(range(10), sides):  # In turns, so both meet the same load.
+            for _ in range(10):
+                side.score(*frame)
+        ours_s, theirs_s = (np.median(side[1:], axis=1) for side in sides)
+        (whole_ms, network_ms), (whole, inner) = 1e3 * ours_s, theirs_s / ours_s
+        print(
+            f"{name}, {len(views)} patches: {whole_ms:.1f} ms, {whole:.1f}x eager torch; "
+            f"the network alone {network_ms:.2f} ms, {inner:.1f}x"
+        )

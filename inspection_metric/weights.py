@@ -14,7 +14,7 @@ from gnc_core.errors import InputError
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "data"
 MAX_BYTES = 50_000_000
-_BATCH = 128
+_BATCH_BYTES = 1_600_000
 _SEAL = b"sunward-sha256:"
 _BLANK = _SEAL + b"0" * 64
 """Stands in the checksum's place while the checksum is taken."""
@@ -50,11 +50,14 @@ class Weights:
             )
 
     def run(self, **inputs: np.ndarray) -> list[np.ndarray]:
-        """Return the network's outputs for inputs that have the same number of rows."""
-        rows = len(next(iter(inputs.values())))
+        """Return the network's outputs, by row. An input with one row serves every row."""
+        rows = max(map(len, inputs.values()))
+        size = _BATCH_BYTES // (1 + sum(a[:1].nbytes for a in inputs.values())) or 1
         batches = [
-            self._session.run(None, {name: a[i : i + _BATCH] for name, a in inputs.items()})
-            for i in range(0, max(rows, 1), _BATCH)
+            self._session.run(
+                None, {name: a[i : i + size] if len(a) > 1 else a for name, a in inputs.items()}
+            )
+            for i in range(0, max(rows, 1), size)
         ]
         return [np.concatenate(output) for output in zip(*batches, strict=True)]
 

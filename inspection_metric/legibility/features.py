@@ -37,7 +37,7 @@ class Features:
         ]
 
     def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
-        """Return the inputs by name, as float32 with a row for each POI."""
+        """Return the inputs by name, as float32: one row of tiles, and the rest by POI."""
         marks = self._marks
         codes = sample(image, marks.uv_px[..., None, :] + _NEIGHBOURS)
         near = linear_from_srgb(codes)
@@ -68,9 +68,8 @@ class Features:
             grey.std(axis=(1, 2, 3)),
             np.log(grey[:, 1].std(axis=(1, 2)) + 0.005) / 2 + 1,
         ]
-        tiles = describe_tiles(image)
         return {
-            "tiles": np.broadcast_to(tiles, (len(view), *tiles.shape)),
+            "tiles": describe_tiles(image)[None],
             "points": np.stack(columns, axis=-1, dtype=np.float32),
             "view": view.astype(np.float32),
         }

@@ -29,9 +29,9 @@ class LegibilityMetric:
         self, scene: Scene, settings: MetricSettings, path: Path = SHIPPED_WEIGHTS
     ) -> None:
         self._scene, self._settings, self._expectation = scene, settings, Expectation(scene)
-        self._weights = Weights(path, "legibility")
-        self.weights_sha256 = self._weights.sha256
-        self._forecast = np.array(self._weights.metadata["forecast"])
+        self.weights = Weights(path, "legibility")
+        self.weights_sha256 = self.weights.sha256
+        self._forecast = np.array(self.weights.metadata["forecast"])
 
     @cached_property
     def _room(self) -> np.ndarray:
@@ -45,7 +45,7 @@ class LegibilityMetric:
     def probability(self, views: FrameViews, image: np.ndarray) -> np.ndarray:
         """Return the probability that the judge passes each POI."""
         inputs = Features(self._scene, self._expectation, views)(image)
-        return expit(self._weights.run(**inputs)[0].astype(float))
+        return expit(self.weights.run(**inputs)[0].astype(float))
 
     def score(self, views: FrameViews, image: np.ndarray, uv_px: np.ndarray) -> np.ndarray:
         """Return nu."""

@@ -14,6 +14,7 @@ from inspection_metric.legibility.tiles import TILE_FEATURES
 CAMERA_FEATURES = 3
 """Blur, shot noise and read noise, which the frame's branch is also taught to estimate."""
 _CONTEXT, _WIDTH = 12, 48
+_BARS, _ALONG = 3, 5
 _FRAMES_PER_BATCH = 24
 _LEARNING_RATE = 6e-3
 
@@ -44,17 +45,26 @@ class Network(nn.Module):
     def verdict(self, context: Tensor, points: Tensor, view: Tensor) -> tuple[Tensor, Tensor]:
         """Return the logit, and an estimate of log(1 + CNR)."""
         known = torch.cat([context, view], dim=1)
-        hidden = functional.silu(self.point(points) + self.shared(known)[:, None, None])
-        strength = self.strength(hidden).clamp(max=8).exp() * points[..., -1:]
-        bars = strength.mean(dim=2).log1p()
-        summary = [bars.amin(dim=1), bars.mean(dim=1), bars[:, 1]]
-        logit, correction = self.head(torch.cat([known, *summary], dim=1)).unbind(dim=1)
-        estimate = summary[0][:, 0]
+        # Features go first and POIs last, so that each operation runs along long rows.
+        columns = points.flatten(1).T.reshape(_BARS * _ALONG, POINT_FEATURES, -1)
+        hidden = functional.silu(
+            self.point.weight @ columns + (self.shared(known) + self.point.bias).T
+        )
+        first, _, last = self.strength
+        hidden = functional.silu(first.weight @ hidden + first.bias[:, None])
+        strength = (last.weight @ hidden + last.bias[:, None]).clamp(max=8).exp() * columns[:, -1:]
+        bars = strength.view(_BARS, _ALONG, 2, -1).mean(dim=1).log1p()
+        summary = torch.cat([bars.amin(dim=0), bars.mean(dim=0), bars[1]])
+        logit, correction = self.head(torch.cat([known, summary.T], dim=1)).unbind(dim=1)
+        estimate = summary[0]
         return logit + 4 * (estimate - 1.8), estimate + correction
 
     def forward(self, tiles: Tensor, points: Tensor, view: Tensor) -> Tensor:
-        """Return the logit of the probability that the judge passes each POI."""
-        return self.verdict(self.context(tiles), points, view)[0]
+        """Return the logit of the probability that the judge passes each POI.
+
+        The tiles have a row for each POI, or one for all.
+        """
+        return self.verdict(self.context(tiles).expand(view.size(0), -1), points, view)[0]
 
 
 def fit(
