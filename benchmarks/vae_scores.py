@@ -5,7 +5,7 @@ python benchmarks/vae_scores.py [--sheet FILE.png] [KEY=VALUE]...
 
 import argparse
 from collections import defaultdict
-from itertools import islice
+from itertools import chain, count, islice
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -16,7 +16,7 @@ from inspection_metric.patches import PATCH_PX, cut_patches, well_lit
 from inspection_metric.vae import Reading, VaeMetric
 from inspection_scene.sensor import develop
 from sunward.assembly import Assembly
-from sunward.dataset import shots
+from sunward.dataset import Studio
 from sunward.mission_file import load_mission, parse_overrides
 
 SEED = 100
@@ -28,7 +28,7 @@ FAULTS = {"saturated": {"exposure_ev": 4.0}, "blurred": {"blur_px": 4.0}}
 def collect(assembly: Assembly) -> dict[str, list[np.ndarray]]:
     """Return the patches, classes and brightness of each kind of view."""
     rng, camera, kinds = np.random.default_rng(SEED), assembly.mission.camera, defaultdict(list)
-    for shot in islice(shots(assembly, SEED), FRAMES):
+    for shot in islice(chain.from_iterable(map(Studio(assembly, SEED).shots, count())), FRAMES):
         views = shot.views
         for fault, change in ({"": {}} | FAULTS).items():
             image = develop(shot.radiance, camera.model_copy(update=change), rng)

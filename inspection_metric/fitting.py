@@ -1,11 +1,16 @@
 """Fitting a torch network to patches, and exporting it to ONNX."""
 
 import io
+import tempfile
 import warnings
 from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import torch
+from onnxruntime import quantization
 from torch import Tensor, nn
 
 _BATCH = 64
@@ -58,8 +63,40 @@ def export(network: nn.Module, outputs: list[str], **examples: np.ndarray) -> by
             graph,  # type: ignore[arg-type]
             input_names=list(examples),
             output_names=outputs,
-            dynamic_axes={name: {0: "rows"} for name in [*examples, *outputs]},
+            dynamic_axes={name: {0: f"{name}_rows"} for name in [*examples, *outputs]},
             opset_version=17,
             dynamo=False,
         )
     return graph.getvalue()
+
+
+def quantise(graph: bytes, patches: np.ndarray) -> bytes:
+    """Return a graph that begins with patches / 255, with its convolutions in 8-bit integers.
+
+    The ranges are those that these patches reach. Weights keep to 7 bits, so that no sum saturates
+    on a CPU without VNNI.
+    """
+    white = np.full_like(patches[:1], 255)  # With it, the first convolution's input is the pixels.
+    batches = iter([{"patches": patches}, {"patches": white}])
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "graph.onnx")
+        quantization.quant_pre_process(
+            onnx.load_from_string(graph), path, skip_optimization=True, skip_symbolic_shape=True
+        )
+        quantization.quantize_static(
+            path,
+            path,
+            SimpleNamespace(get_next=lambda: next(batches, None)),
+            quantization.QuantFormat.QOperator,
+            op_types_to_quantize=["Conv", "Relu"],
+            per_channel=True,
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+        )
+        model = onnx.load(path)
+    for step in ("Cast", "Div", "QuantizeLinear"):  # To floats and back, which changes nothing.
+        node = next(node for node in model.graph.node if node.op_type == step)
+        node.CopyFrom(onnx.helper.make_node("Identity", node.input[:1], node.output))
+    del model.graph.value_info[:]
+    outputs = [output.name for output in model.graph.output]
+    return onnx.utils.Extractor(model).extract_model(["patches"], outputs).SerializeToString()

@@ -45,7 +45,8 @@ def cut_patches(scene: Scene, views: Views, image: np.ndarray, uv_px: np.ndarray
 @njit(cache=True)
 def resample(image: np.ndarray, uv_px: np.ndarray, side_px: np.ndarray) -> np.ndarray:
     """Return bilinear squares, averaged where they shrink. The frame is mirrored at its edges."""
-    patches = np.empty((len(uv_px), PATCH_PX, PATCH_PX, 3), np.uint8)
+    patches = np.empty((len(uv_px), PATCH_PX, PATCH_PX * 3), np.uint8)
+    lines, total = image.reshape(len(image), -1), np.empty(PATCH_PX * 3, np.float32)
     for n in range(len(uv_px)):
         taps = min(int(np.ceil(side_px[n] / PATCH_PX)), 8)
         offsets_px = ((np.arange(PATCH_PX * taps) + 0.5) / (PATCH_PX * taps) - 0.5) * side_px[n]
@@ -53,19 +54,25 @@ def resample(image: np.ndarray, uv_px: np.ndarray, side_px: np.ndarray) -> np.nd
         top, down = _neighbours(uv_px[n, 1] + offsets_px, image.shape[0])
         first = top.min()
         rows = np.zeros((top.max() + 2 - first, PATCH_PX * 3), np.float32)
-        for i in range(len(rows)):
-            for j, u in enumerate(left):
+        source = np.uint64(3) * left.astype(np.uint64)  # Unsigned indices need no wrapping.
+        target = (np.arange(len(left)) // taps * 3).astype(np.uint64)
+        for i, row in enumerate(rows):
+            line = lines[first + i]
+            for j in range(len(left)):
+                u, w, weight = source[j], target[j], across[j]
                 for c in range(3):
-                    a, b = image[first + i, u, c], image[first + i, u + 1, c]
-                    rows[i, j // taps * 3 + c] += (1 - across[j]) * a + across[j] * b
-        total = np.zeros((PATCH_PX, PATCH_PX * 3), np.float32)
-        for i, v in enumerate(top - first):
-            row, above, below = total[i // taps], rows[v], rows[v + 1]
-            for j in range(len(row)):
-                row[j] += above[j] + down[i] * (below[j] - above[j])
-        scaled = total * np.float32(1 / taps**2) + np.float32(0.5)
-        patches[n] = scaled.astype(np.uint8).reshape(PATCH_PX, PATCH_PX, 3)
-    return patches
+                    a = np.float32(line[u + np.uint64(c)])
+                    b = np.float32(line[u + np.uint64(c + 3)])
+                    row[w + np.uint64(c)] += a + weight * (b - a)
+        for i, out in enumerate(patches[n]):
+            total[:] = 0
+            for k in range(i * taps, (i + 1) * taps):
+                above, below, weight = rows[top[k] - first], rows[top[k] + 1 - first], down[k]
+                for j in range(len(total)):
+                    total[j] += above[j] + weight * (below[j] - above[j])
+            for j in range(len(total)):
+                out[j] = np.int32(total[j] * np.float32(1 / taps**2) + np.float32(0.5))
+    return patches.reshape(len(uv_px), PATCH_PX, PATCH_PX, 3)
 
 
 @njit(cache=True)

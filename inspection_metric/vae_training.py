@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from inspection_metric.fitting import export, fit
+from inspection_metric.fitting import export, fit, quantise
 from inspection_metric.forecast import Forecast
 from inspection_metric.patches import PatchSet
 from inspection_metric.settings import MetricSettings, TrainingSettings
@@ -18,6 +18,7 @@ from inspection_metric.weights import Weights, save_weights
 from inspection_scene.scene import Scene
 
 _MIN_CLASS_ROWS = 20
+_CALIBRATION_ROWS = 1024
 
 
 def train_vae(
@@ -38,6 +39,7 @@ def train_vae(
     rows = np.concatenate([rng.permutation(lessons) for _ in range(settings.epochs)])
     fit(network, loss, data.patches, data.label, rows, progress)
     graph = export(network, ["class_id", "variance"], patches=data.patches[:2])
+    graph = quantise(graph, data.patches[rng.permutation(training)[:_CALIBRATION_ROWS]])
 
     with tempfile.TemporaryDirectory() as scratch:  # Calibrate the very graph that will fly.
         draft = Path(scratch) / "draft.onnx"

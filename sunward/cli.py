@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 
 Source = Annotated[
-    str, typer.Argument(metavar="[MISSION]", help="A YAML file, or leo, meo, geo or noisy.")
+    str, typer.Argument(metavar="[MISSION]", help="A YAML file, or leo, meo, geo, noisy or atmos.")
 ]
 Target = Annotated[Path | None, typer.Option(metavar="FILE", help="Your spacecraft's model.")]
 MovedTarget = Annotated[
@@ -33,21 +33,22 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Any setting, such as camera.blur_px=2."),
 ]
-
-
-@app.callback()
-def _verbs() -> None:
-    pass
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, max=256, help="Local processes. Default: one a core."),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers.")
+]
 
 
 def _mission(
     source: str, target: Path | None, size: float | None, sets: list[str] | None, **options: object
 ) -> "Mission":
-    from sunward.mission_file import load_mission, parse_overrides
+    from sunward.mission_file import mission_from_command
 
     options |= {"target.file": target, "target.size_m": size}
-    given = {key: value for key, value in options.items() if value is not None}
-    return load_mission(source, parse_overrides(sets or []) | given)
+    return mission_from_command(source, sets or [], options)
 
 
 @app.command()
@@ -82,7 +83,7 @@ def launch(
         typer.Argument(
             metavar="[NAME:=VALUE]...",
             help="mission, target, size, metric, forecast, planner, seed, set, out, simulator, "
-            "rviz, inspection_package, inspection_executable or timeout.",
+            "network, rviz, inspection_package, inspection_executable or timeout.",
         ),
     ] = None,
 ) -> None:
@@ -104,12 +105,14 @@ def train(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The weights file. Default: in the cache.")
     ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Render a data set of the target, and train the vae metric on it."""
     settings = _mission(mission, target, size, sets, seed=seed)
     from sunward import training
 
-    training.train(settings, out, verbose=True)
+    training.train(settings, out, verbose=True, scheduler=scheduler, workers=workers)
 
 
 @app.command()
@@ -119,13 +122,8 @@ def campaign(
         Path | None,
         typer.Option(metavar="DIR", help="New, or one to resume. Default: campaigns/STUDY."),
     ] = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, max=256, help="Local processes. Default: one a core."),
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Fly on this Dask scheduler's workers.")
-    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fly every run of a study, and write one table and a report."""
     from sunward.campaign.campaign import run_campaign

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from gnc_core.camera import brightness
+from gnc_core.camera import Camera, brightness
 from gnc_core.chance import generator
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.orbit import OrbitSettings
@@ -16,13 +18,21 @@ from gnc_core.target_motion import TargetMotionSettings
 from gnc_core.views import Views
 from inspection_metric.patches import PATCH_PX, PatchSet, cut_patches
 from inspection_scene.pois import PoiSettings, make_pois
+from inspection_scene.rays import RayCaster
 from inspection_scene.render import Renderer
 from inspection_scene.scene import Scene
 from inspection_scene.sensor import develop
 from sunward.assembly import Assembly
+from sunward.campaign.cluster import in_order
+from sunward.campaign.parcel import Parcel
+
+if TYPE_CHECKING:
+    from isaac_bridge.renderer import IsaacRenderer
 
 _ALTITUDES_M = (400e3, 400e3, 35786e3)
 """Orbits take these in turn: with eclipse and strong earthshine, and with almost none."""
+_ORBITS_PER_JOB = 5
+"""Fewer would not repay a worker's start."""
 _POIS = 3000
 _FIRST_POI_SEED = 2**32
 """Above every mission's seed, so that no flight inspects a POI that was trained on."""
@@ -42,54 +52,64 @@ class Shot:
     uv_px: np.ndarray
 
 
-def render_patches(assembly: Assembly, seed: int, progress: Callable[[float], None]) -> PatchSet:
-    """Return the data set that the mission's `training` section asks for."""
-    mission, rng = assembly.mission, generator(seed, "training noise")
-    frames = mission.training.orbits * mission.training.frames
-    patches = np.empty((frames * mission.training.patches, PATCH_PX, PATCH_PX, 3), np.uint8)
-    count, views, columns = 0, [], []
-    for index, shot in enumerate(shots(assembly, seed)):
-        image, rows = develop(shot.radiance, mission.camera, rng), len(shot.views)
-        patches[count : count + rows] = cut_patches(shot.scene, shot.views, image, shot.uv_px)
-        count += rows
-        views.append(shot.views)
-        columns.append((vote(shot), brightness(image, shot.uv_px), np.full(rows, shot.validation)))
-        progress(index / frames)
-    joined = Views(*(np.concatenate([getattr(v, f.name) for v in views]) for f in fields(Views)))
-    return PatchSet(patches[:count], joined, *map(np.concatenate, zip(*columns, strict=True)))
+class Studio:
+    """Renders the orbits of one data set. It travels to a worker without what it has built."""
 
+    def __init__(self, assembly: Assembly, seed: int) -> None:
+        self._mission, self._model, self._seed = assembly.mission, assembly.model, seed
+        texture = self._mission.render.earth_texture
+        self._earth = Parcel.of(texture, set()) if texture else None
 
-def shots(assembly: Assembly, seed: int) -> Iterator[Shot]:
-    """Yield frames around each orbit. Every fifth orbit is for validation, with POIs of its own.
+    def __getstate__(self) -> dict[str, object]:
+        return {name: vars(self)[name] for name in ("_mission", "_model", "_seed", "_earth")}
 
-    The target has a new tilt on each orbit, so the frames serve any orbit and attitude.
-    """
-    mission, model, caster = assembly.mission, assembly.model, assembly.scene.caster
-    scenes = []
-    for split in range(2):
-        pois = make_pois(
-            model, caster, PoiSettings(count=_POIS), _FIRST_POI_SEED + 2 * seed + split
-        )
-        scenes.append(Scene(model, caster, pois, mission.limits, assembly.camera))
-    renderer = (  # Not of the true target.
-        assembly.isaac(model, mission.camera)
-        if mission.render.engine == "isaac"
-        else Renderer(model, assembly.camera.pinhole, mission.render)
-    )
-    motions: dict[float, RelativeMotion] = {}
-    for orbit in range(mission.training.orbits):
-        rng, validation = generator(seed, f"training orbit {orbit}"), orbit % 5 == 4
-        scene, altitude_m = scenes[validation], _ALTITUDES_M[orbit % len(_ALTITUDES_M)]
+    @cached_property
+    def _scenes(self) -> list[Scene]:
+        """For training and for validation, each with POIs of its own."""
+        mission, model, first = self._mission, self._model, _FIRST_POI_SEED + 2 * self._seed
+        caster, camera = RayCaster(model), Camera.from_settings(mission.camera)
+        pois = (make_pois(model, caster, PoiSettings(count=_POIS), first + k) for k in range(2))
+        return [Scene(model, caster, each, mission.limits, camera) for each in pois]
+
+    @cached_property
+    def _renderer(self) -> "Renderer | IsaacRenderer":
+        mission = self._mission
+        if mission.render.engine == "isaac":
+            return Assembly(mission).isaac(self._model, mission.camera)
+        earth = {"earth_texture": self._earth and self._earth.unpack()}
+        pinhole = self._scenes[0].camera.pinhole
+        return Renderer(self._model, pinhole, mission.render.model_copy(update=earth))
+
+    def patches(self, orbits: range) -> list[PatchSet]:
+        """Return the patches of each frame."""
+        sets = []
+        for orbit in orbits:
+            rng = generator(self._seed, f"training noise {orbit}")
+            for shot in self.shots(orbit):
+                image = develop(shot.radiance, self._mission.camera, rng)
+                patches = cut_patches(shot.scene, shot.views, image, shot.uv_px)
+                level, held_out = brightness(image, shot.uv_px), [shot.validation] * len(patches)
+                sets.append(
+                    PatchSet(patches, shot.views, vote(shot), level, np.array(held_out, bool))
+                )
+        return sets
+
+    def shots(self, orbit: int) -> Iterator[Shot]:
+        """Yield frames of the nominal target around one orbit. Every fifth is for validation.
+
+        The target has a new tilt on each orbit, so the frames serve any orbit and attitude.
+        """
+        mission, validation = self._mission, orbit % 5 == 4
+        rng, scene = generator(self._seed, f"training orbit {orbit}"), self._scenes[validation]
         tilt = Rotation.from_quat(rng.normal(size=4)).as_euler("xyz", degrees=True)
         ephemeris = Ephemeris(
-            OrbitSettings(altitude_m=altitude_m).resolved(0.0),
+            OrbitSettings(altitude_m=_ALTITUDES_M[orbit % len(_ALTITUDES_M)]).resolved(0.0),
             mission.environment,
             TargetMotionSettings(rpy_deg=tuple(tilt)),
             duration_orbits=0.0,
         )
-        if altitude_m not in motions:
-            motions[altitude_m] = RelativeMotion(ephemeris)
-        t_s, r_hill_m = _passive_orbit(motions[altitude_m], scene, mission.training.frames, rng)
+        motion = RelativeMotion(ephemeris)
+        t_s, r_hill_m = _passive_orbit(motion, scene, mission.training.frames, rng)
         for t, r_m in zip(t_s, ephemeris.R_hill_target(t_s).inv().apply(r_hill_m), strict=True):
             light = ephemeris.lighting(t)
             sun, sun_fraction = light.sun_target[None], np.array([light.sun_fraction])
@@ -101,8 +121,36 @@ def shots(assembly: Assembly, seed: int) -> Iterator[Shot]:
             views = views[scene.camera.pinhole.contains(uv_px[views.poi_id])]
             views = views[_choose(scene, views, mission.training.patches, rng)]
             noise = int(rng.integers(2**31))
-            radiance = renderer.radiance(r_m, R_target_cam, light, noise)
+            radiance = self._renderer.radiance(r_m, R_target_cam, light, noise)
             yield Shot(validation, scene, r_m, R_target_cam, radiance, views, uv_px[views.poi_id])
+
+
+def render_patches(
+    assembly: Assembly,
+    seed: int,
+    progress: Callable[[float], None],
+    scheduler: str | None = None,
+    workers: int | None = None,
+) -> PatchSet:
+    """Return the data set that the mission's `training` section asks for, whoever renders it."""
+    training, orbits = assembly.mission.training, range(assembly.mission.training.orbits)
+    if assembly.mission.render.engine == "isaac":  # It takes a whole GPU.
+        scheduler, workers = None, 1
+    jobs = [orbits[first : first + _ORBITS_PER_JOB] for first in orbits[::_ORBITS_PER_JOB]]
+    most = training.orbits * training.frames * training.patches
+    patches, count = np.empty((most, PATCH_PX, PATCH_PX, 3), np.uint8), 0
+    views, columns = [], []
+    for done, frames in enumerate(
+        in_order(Studio(assembly, seed).patches, jobs, scheduler, workers), 1
+    ):
+        for frame in frames:
+            patches[count : count + len(frame.patches)] = frame.patches
+            count += len(frame.patches)
+            views.append(frame.views)
+            columns.append((frame.label, frame.brightness, frame.validation))
+        progress(done / len(jobs))
+    joined = Views(*(np.concatenate([getattr(v, f.name) for v in views]) for f in fields(Views)))
+    return PatchSet(patches[:count], joined, *map(np.concatenate, zip(*columns, strict=True)))
 
 
 def vote(shot: Shot) -> np.ndarray:

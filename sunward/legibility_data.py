@@ -30,6 +30,7 @@ from inspection_scene.target import TargetSettings, load_target
 from orbit_sim.judge import MIN_CNR, contrast_to_noise
 from orbit_sim.true_target import TruthSettings, true_target
 
+Data = dict[str, np.ndarray]
 POIS_PER_FRAME = 20
 _DEVELOPMENTS = 7
 _FRAMES_PER_SKY = 10
@@ -133,6 +134,14 @@ def examples(look: Look, rng: np.random.Generator) -> Iterator[dict[str, np.ndar
             "cells": cells[padded],
             "usual": np.array(index == 0 and look.views.sun_fraction[0] == 1),
         }
+
+
+def render_examples(index: int, frames: int, seed: int) -> Data:
+    """Return the examples of one target, with a row for each developed frame."""
+    rng = generator(seed, f"legibility frames {index}")
+    shots = looks(*training_scenes(index, seed), frames, rng)
+    rows = [row for look in shots for row in examples(look, rng)]
+    return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
 
 
 @cache

@@ -1,30 +1,22 @@
 """Train the weights of `legibility`: python -m sunward.legibility_training FILE."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 import typer
 
-from gnc_core.chance import generator
 from inspection_metric.fitting import export
 from inspection_metric.legibility.expectation import fit_forecast
 from inspection_metric.legibility.metric import gated
 from inspection_metric.legibility.network import Network, fit
 from inspection_metric.settings import MetricSettings
 from inspection_metric.weights import save_weights
+from sunward.campaign.cluster import in_order
+from sunward.cli import Scheduler, Workers
 from sunward.console import OUT, progress_bar
-from sunward.legibility_data import examples, looks, training_scenes
-
-Data = dict[str, np.ndarray]
-
-
-def render(index: int, frames: int, seed: int) -> Data:
-    """Return the examples of one target, with a row for each developed frame."""
-    rng = generator(seed, f"legibility frames {index}")
-    shots = looks(*training_scenes(index, seed), frames, rng)
-    rows = [row for look in shots for row in examples(look, rng)]
-    return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+from sunward.legibility_data import Data, render_examples
 
 
 def save(network: Network, data: Data, out: Path) -> None:
@@ -39,19 +31,27 @@ def save(network: Network, data: Data, out: Path) -> None:
     with torch.no_grad():
         probability = network(*map(torch.from_numpy, inputs.values())).sigmoid().numpy()
     nu = gated(probability, data["brightness"][row, column], MetricSettings())
-    graph = export(network, ["logit"], **{name: a[:2] for name, a in inputs.items()})
+    examples = {name: a[: 1 if name == "tiles" else 2] for name, a in inputs.items()}
+    graph = export(network, ["logit"], **examples)
     forecast = fit_forecast(data["cells"][row, column], nu)
     save_weights(out, graph, "legibility", forecast=forecast.tolist())
 
 
 def train(
-    out: Path, targets: int = 50, frames: int = 50, epochs: int = 12, seed: int = 100
+    out: Path,
+    targets: int = 50,
+    frames: int = 50,
+    epochs: int = 12,
+    seed: int = 100,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Render made-up targets, label them with the judge, and fit the network and its forecast."""
     torch.set_num_threads(1)
     with progress_bar(True) as bar:
-        indices = bar.track(range(targets), description="Rendering")
-        parts = [render(index, frames, seed) for index in indices]
+        render = partial(render_examples, frames=frames, seed=seed)
+        rendered = in_order(render, range(targets), scheduler, workers)
+        parts = list(bar.track(rendered, targets, description="Rendering"))
         data = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         task = bar.add_task("Learning", total=1)
         network = fit(data, epochs, seed, lambda done: bar.update(task, completed=done))

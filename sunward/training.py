@@ -6,12 +6,17 @@ from pathlib import Path
 from gnc_core.errors import InputError
 from sunward.assembly import Assembly
 from sunward.console import OUT, print_target, progress_bar
-from sunward.dataset import render_patches
 from sunward.mission import Mission
 from sunward.trained import cached_weights, vae_weights
 
 
-def train(mission: Mission, out: Path | None = None, verbose: bool = False) -> Path:
+def train(
+    mission: Mission,
+    out: Path | None = None,
+    verbose: bool = False,
+    scheduler: str | None = None,
+    workers: int | None = None,
+) -> Path:
     """Train for a mission's target and camera. Return the file: `out`, or one in the cache."""
     _require_torch()
     if out is not None and (out.is_dir() or not out.parent.is_dir()):
@@ -20,7 +25,7 @@ def train(mission: Mission, out: Path | None = None, verbose: bool = False) -> P
     if verbose:
         print_target(assembly)
     path = out or cached_weights(assembly.mission, assembly.model)
-    _train(assembly, mission.seed, path, verbose)
+    _train(assembly, mission.seed, path, verbose, scheduler, workers)
     if verbose:
         OUT.print(f"Weights    {path}")
         if path != vae_weights(assembly.mission, assembly.model):
@@ -28,7 +33,13 @@ def train(mission: Mission, out: Path | None = None, verbose: bool = False) -> P
     return path
 
 
-def ensure_trained(assembly: Assembly, verbose: bool, others: tuple[str, ...] = ()) -> None:
+def ensure_trained(
+    assembly: Assembly,
+    verbose: bool,
+    others: tuple[str, ...] = (),
+    scheduler: str | None = None,
+    workers: int | None = None,
+) -> None:
     """Train into the cache if a resolved mission, or one of the other metrics, needs weights."""
     mission = assembly.mission
     if "vae" not in (mission.metric, mission.forecast, *others):
@@ -36,7 +47,8 @@ def ensure_trained(assembly: Assembly, verbose: bool, others: tuple[str, ...] = 
     path = cached_weights(mission, assembly.model)
     if path == vae_weights(mission, assembly.model) and not path.exists():
         _require_torch()
-        _train(assembly, 0, path, verbose)  # One seed, so that it is no matter which run is first.
+        # One seed, so that it is no matter which run is first.
+        _train(assembly, 0, path, verbose, scheduler, workers)
 
 
 def _require_torch() -> None:
@@ -47,14 +59,24 @@ def _require_torch() -> None:
         )
 
 
-def _train(assembly: Assembly, seed: int, path: Path, verbose: bool) -> None:
+def _train(
+    assembly: Assembly,
+    seed: int,
+    path: Path,
+    verbose: bool,
+    scheduler: str | None,
+    workers: int | None,
+) -> None:
     from inspection_metric.vae_training import train_vae, worth_learning
+    from sunward.dataset import render_patches
 
     if verbose:
         OUT.print(f"Training   vae for {assembly.model.name}, once; this takes some minutes")
     with progress_bar(verbose) as bar:
         rendering, learning = (bar.add_task(name, total=1) for name in ("Rendering", "Learning"))
-        data = render_patches(assembly, seed, lambda done: bar.update(rendering, completed=done))
+        data = render_patches(
+            assembly, seed, lambda done: bar.update(rendering, completed=done), scheduler, workers
+        )
         lessons = worth_learning(data, assembly.mission.training)
         if not ((data.validation & data.well_lit).any() and lessons.any()):
             raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import trimesh
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from scipy.ndimage import map_coordinates
 
 from gnc_core.camera import brightness
@@ -21,7 +22,7 @@ from inspection_metric.weights import Weights, save_weights
 from inspection_scene.sensor import develop
 from sunward import runner, training
 from sunward.assembly import Assembly
-from sunward.dataset import shots, vote
+from sunward.dataset import Studio, render_patches, vote
 from sunward.mission_file import load_mission
 from sunward.trained import vae_weights
 
@@ -35,8 +36,9 @@ def gateway():
 
 @pytest.fixture(scope="module")
 def frames(gateway):
-    rng = np.random.default_rng(0)
-    return [(s, develop(s.radiance, gateway.mission.camera, rng)) for s in shots(gateway, 100)]
+    rng, studio = np.random.default_rng(0), Studio(gateway, 100)
+    shots = [shot for orbit in range(5) for shot in studio.shots(orbit)]
+    return [(shot, develop(shot.radiance, gateway.mission.camera, rng)) for shot in shots]
 
 
 @pytest.fixture
@@ -212,6 +214,40 @@ def test_a_new_target_trains_once(box, tmp_path, capsys):
     assert first.metric("vae").weights_sha256 == second.metric("vae").weights_sha256
     again = training.train(load_mission("leo", box), tmp_path / "own.onnx")
     assert Weights(again, "vae").sha256 == first.metric("vae").weights_sha256
+
+
+def test_workers_without_the_clients_files_render_the_same_set(box, tmp_path):
+    Image.new("RGB", (64, 32), "red").save(earth := tmp_path / "earth.png")
+    few = {"training.orbits": 7, "training.frames": 2, "render.earth_texture": earth}
+    assembly = Assembly(load_mission("leo", box | few)).resolve()
+    box["target.file"].unlink()
+    here, there = (render_patches(assembly, 0, lambda _: None, workers=n) for n in (1, 2))
+    assert here.validation.any() and here.patches.any()
+    assert_array_equal(here.patches, there.patches)
+    assert_array_equal(here.views.range_m, there.views.range_m)
+
+    studio = Studio(assembly, 0)
+    earth.unlink()
+    first = studio.patches(range(1))[0].patches
+    assert_array_equal(first, here.patches[: len(first)])
+
+
+def test_the_quantised_graph_answers_as_torch_does(gateway, frames):
+    torch = pytest.importorskip("torch")
+    from onnxruntime import InferenceSession
+
+    from inspection_metric.fitting import export, quantise
+    from inspection_metric.vae_network import ClassifierVae
+
+    torch.manual_seed(0)
+    cuts = [cut_patches(s.scene, s.views, image, s.uv_px) for s, image in frames]
+    patches, network = np.concatenate(cuts) // 2, ClassifierVae(1).requires_grad_(False)
+    for _ in range(30):  # Gives the batch norms their statistics.
+        network(torch.from_numpy(patches[::10]))
+    graph = quantise(export(network.eval(), ["c", "variance"], patches=patches[:2]), patches)
+    found = np.log(InferenceSession(graph).run(None, {"patches": patches})[1])
+    expected = network(torch.from_numpy(patches))[1].log().numpy()
+    assert (found - expected).std() < 0.2 * expected.std(axis=0).mean()
 
 
 def test_training_refuses_a_black_camera_and_a_missing_folder(box, tmp_path):

@@ -32,7 +32,7 @@ def run_campaign(
     name = Path(source).stem
     folder = out or Path("campaigns", name)
     check_folder(folder)
-    jobs, parcels = make_jobs(study, trials, verbose)
+    jobs, parcels = make_jobs(study, trials, verbose, scheduler, workers)
     store = Store(folder, jobs)
     left = [job for job in {job.key: job for job in jobs}.values() if not store.finished(job)]
     if verbose:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from multiprocessing import current_process
 from types import ModuleType
 from typing import TypeVar
 
@@ -41,7 +42,8 @@ def in_order(
     once. Files travel in it as parcels.
     """
     check_workers(scheduler, workers)
-    if not scheduler and _local_workers(workers, len(jobs)) <= 1:
+    childless = current_process().daemon  # A pool's worker may start no process.
+    if not scheduler and (childless or _local_workers(workers, len(jobs)) <= 1):
         yield from map(function, jobs)
         return
     with connect(scheduler, workers, len(jobs)) as client:

@@ -71,7 +71,11 @@ def identity(assembly: Assembly, score: tuple[str, ...]) -> dict[str, str | None
 
 
 def make_jobs(
-    study: Study, trials: list[Trial], verbose: bool
+    study: Study,
+    trials: list[Trial],
+    verbose: bool,
+    scheduler: str | None = None,
+    workers: int | None = None,
 ) -> tuple[list[Job], dict[str, Parcel]]:
     """Return the jobs, and their parcels by digest. Refuse the study if any run would be refused.
 
@@ -88,7 +92,7 @@ def make_jobs(
             with _naming(trial):
                 assembly = Assembly(mission).resolve()
                 assembly.true_scene  # noqa: B018  Building it checks the `truth` section.
-                ensure_trained(assembly, verbose, study.score)
+                ensure_trained(assembly, verbose, study.score, scheduler, workers)
                 found = identity(assembly, study.score)
                 weights = vae_weights(assembly.mission, assembly.model)
                 if "'vae' weights" in found and weights != SHIPPED_WEIGHTS:
