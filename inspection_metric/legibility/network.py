@@ -50,9 +50,9 @@ class Network(nn.Module):
         hidden = functional.silu(
             self.point.weight @ columns + (self.shared(known) + self.point.bias).T
         )
-        first, _, last = self.strength
-        hidden = functional.silu(first.weight @ hidden + first.bias[:, None])
-        strength = (last.weight @ hidden + last.bias[:, None]).clamp(max=8).exp() * columns[:, -1:]
+        first_weight, first_bias, last_weight, last_bias = self.strength.parameters()
+        hidden = functional.silu(first_weight @ hidden + first_bias[:, None])
+        strength = (last_weight @ hidden + last_bias[:, None]).clamp(max=8).exp() * columns[:, -1:]
         bars = strength.view(_BARS, _ALONG, 2, -1).mean(dim=1).log1p()
         summary = torch.cat([bars.amin(dim=0), bars.mean(dim=0), bars[1]])
         logit, correction = self.head(torch.cat([known, summary.T], dim=1)).unbind(dim=1)

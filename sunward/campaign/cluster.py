@@ -18,7 +18,8 @@ from distributed.system import MEMORY_LIMIT
 from gnc_core.errors import InputError
 from sunward.campaign.parcel import MAX_BYTES
 
-_Job, _Result = TypeVar("_Job"), TypeVar("_Result")
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
 _WORKER_BYTES = 1_500_000_000
 _CONFIG = {
     "distributed.admin.large-graph-warning-threshold": 4 * MAX_BYTES,
