@@ -1,6 +1,6 @@
 """Fly short camera-off runs on a separately started scheduler and workers, all on loopback.
 
-python benchmarks/campaign.py [--runs 100] [--only survival|speed]
+python benchmarks/campaign.py [--runs 100] [--planner lookahead] [--only survival|speed]
 
 survival: a worker and then the client are killed, and the table must equal a serial run's.
 speed: the same runs on one worker and on two, each with one thread.
@@ -17,7 +17,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 STUDY = """
-set: {{metric: shadow, camera.enabled: false, duration_orbits: 0.25}}
+set: {{metric: shadow, planner: {planner}, camera.enabled: false, duration_orbits: 0.25}}
 cases:
   noon: {{orbit.phase_deg: 0}}
   dawn: {{orbit.phase_deg: 270}}
@@ -106,11 +106,12 @@ def main() -> None:
     """Print what happened."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--planner", default="lookahead")
     parser.add_argument("--only", choices=["survival", "speed"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         study = Path(scratch, "study.yaml")
-        study.write_text(STUDY.format(seeds=arguments.runs // 2))
+        study.write_text(STUDY.format(seeds=arguments.runs // 2, planner=arguments.planner))
         if arguments.only != "speed":
             survival(study, arguments.runs)
         if arguments.only != "survival":

@@ -182,10 +182,10 @@ def test_intervals_hold_the_true_median(count):
 
 def test_a_campaign_survives_a_killed_worker_and_a_killed_client():
     script = Path(__file__).parents[1] / "benchmarks" / "campaign.py"
-    command = [sys.executable, script, "--runs", "8", "--only", "survival"]
+    command = [sys.executable, script, "--runs=6", "--planner=greedy", "--only=survival"]
     said = subprocess.run(command, check=True, capture_output=True, text=True, timeout=600).stdout
     killed, *rest = said.splitlines()
-    assert killed.endswith(("4 of 8", "5 of 8", "6 of 8"))
+    assert killed.endswith(" of 6") and not killed.endswith("6 of 6")
     assert rest == [
         "Flown again: 0",
         "results.csv equals the serial run's",

@@ -64,12 +64,15 @@ def test_ctrl_c_in_the_solver_is_not_taken_for_a_failed_solve():
     root, bound = rng.normal(size=(150, 150)), np.ones(150)
     program = QuadraticProgram(root @ root.T, rng.normal(size=(150, 150)))
     command = ["sh", "-c", f"sleep 0.3; kill -INT {os.getpid()}"]
-    with pytest.raises(KeyboardInterrupt), subprocess.Popen(command) as sender:
-        while sender.poll() is None:
-            program.solve(9 * rng.normal(size=150), -bound, bound)
+    with pytest.raises(KeyboardInterrupt):
+        for _ in range(5):  # OSQP loses a signal that comes in its last iteration.
+            with subprocess.Popen(command) as sender:
+                while sender.poll() is None:
+                    program.solve(9 * rng.normal(size=150), -bound, bound)
 
 
-def test_a_full_disk_fails_the_run_and_spoils_nothing(tmp_path):
+def test_a_full_disk_fails_the_run_and_spoils_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python might leave half of a .pyc file.
     with flying(tmp_path, 1) as process:
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (100, 100))
         assert "File too large" in ends(process, tmp_path)

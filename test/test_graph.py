@@ -15,6 +15,8 @@ from sunward.bag_reader import Bag
 from sunward.run_folder import Run
 
 USER_NODE = """#!{python}
+import signal
+signal.signal(signal.SIGINT, signal.SIG_DFL)
 import rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image, PointCloud2, PointField
@@ -28,10 +30,7 @@ fields += [PointField(name="nu", offset=4, datatype=PointField.FLOAT32, count=1)
 out = node.create_publisher(PointCloud2, "/observations", 10)
 answer = lambda image: out.publish(create_cloud(image.header, fields, [(0, 1.0)]))
 node.create_subscription(Image, "/camera/image", answer, latched)
-try:
-    rclpy.spin(node)
-except KeyboardInterrupt:
-    pass
+rclpy.spin(node)
 """
 
 
@@ -83,7 +82,8 @@ def test_an_external_simulator_joins_late_and_its_camera_goes_black(jazzy, tmp_p
 
 
 def test_a_recorder_whose_disk_fills_fails_the_launch(jazzy, tmp_path):
-    with Launch(jazzy, tmp_path, "metric:=shadow", ENDLESS) as launch:
+    careful = jazzy | {"PYTHONDONTWRITEBYTECODE": "1"}  # Python might leave an empty .pyc file.
+    with Launch(careful, tmp_path, "metric:=shadow", ENDLESS) as launch:
         launch.until_flying()
         (pid,) = (pid for pid, line in launch.processes().items() if "sunward/recorder\0" in line)
         resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, 0))

@@ -170,11 +170,15 @@ def test_two_launches_at_once_end_by_ctrl_c_and_by_a_kill(ros, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("number", "cause"),
-    [(signal.SIGKILL, "thrust_controller.* died"), (signal.SIGSTOP, "came on /command/force")],
+    ("number", "timeout_s", "cause"),
+    [
+        (signal.SIGKILL, PATIENCE_S, "thrust_controller.* died"),
+        # Mostly /command/force, but a node that stops inside DDS can hold up another topic.
+        (signal.SIGSTOP, 10, r"Nothing came on /\w+"),
+    ],
 )
-def test_a_node_that_crashes_or_goes_silent_fails_the_run(ros, tmp_path, number, cause):
-    with Launch(ros, tmp_path, "metric:=shadow", ENDLESS, "timeout:=10") as launch:
+def test_a_node_that_crashes_or_goes_silent_fails_the_run(ros, tmp_path, number, timeout_s, cause):
+    with Launch(ros, tmp_path, "metric:=shadow", ENDLESS, f"timeout:={timeout_s}") as launch:
         launch.until_flying()
         launch.signal("thrust_controller", number)
         assert re.search(cause, launch.ends(1, "incomplete"))
