@@ -1,7 +1,9 @@
 """Reading a flight back from a rosbag2: ours, or what `ros2 bag record` made of our topics."""
 
 import json
+import weakref
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -64,27 +66,27 @@ class Bag:
         """Yield the messages of some topics, in the order recorded."""
         by_name = {topic.name: topic for topic in wanted}
         try:
-            for source in self._sources:
-                with Reader(source) as reader:
-                    found = [c for c in reader.connections if c.topic in by_name]
-                    for connection, _, data in reader.messages(found) if found else ():
-                        yield by_name[connection.topic], data
+            for reader in self._readers:
+                found = [c for c in reader.connections if c.topic in by_name]
+                for connection, _, data in reader.messages(found) if found else ():
+                    yield by_name[connection.topic], data
         except (ReaderError, FileNotFoundError) as error:
             raise InputError(f"'{self.path}' is not a readable rosbag2: {error}") from error
 
     @cached_property
-    def _sources(self) -> list[Path]:
-        """The folder if it is whole; or else its files, with any torn one closed in a copy."""
-        files = storage_files(self.path)
+    def _readers(self) -> list[Reader]:
+        """Of the folder if it is whole; or else of its files, with any torn one closed in a copy.
+
+        Opening is slow, so they stay open as long as this object lives.
+        """
+        stack, files = ExitStack(), storage_files(self.path)
+        weakref.finalize(self, stack.close)
         torn = [file for file in files if is_torn(file)]
         if not files or ((self.path / "metadata.yaml").is_file() and not torn):
-            return [self.path]
-        scratch = Path(self._scratch.name)
-        return [close_copy(file, scratch / file.name) if file in torn else file for file in files]
-
-    @cached_property
-    def _scratch(self) -> TemporaryDirectory:
-        return TemporaryDirectory()
+            return [stack.enter_context(Reader(self.path))]
+        scratch = Path(stack.enter_context(TemporaryDirectory()))
+        whole = (close_copy(file, scratch / file.name) if file in torn else file for file in files)
+        return [stack.enter_context(Reader(file)) for file in whole]
 
     def _first(self, topic: Topic) -> Any:
         for packet in self.packets([topic]):
