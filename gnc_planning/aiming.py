@@ -117,7 +117,7 @@ class Aimer:
         r_hill_m = context.motion.along(path, times_s)[:, :3]
         views = context.views(times_s, r_hill_m, self._progress.wanted, exact=True)
         nu = self._progress.expected(views)
-        worthwhile = nu >= context.settings.min_nu
+        worthwhile = nu >= context.settings.min_nu / 2
         return views[worthwhile], nu[worthwhile]
 
     def _next_chance_s(self, first_s: float, last_s: float, path: Path) -> float:

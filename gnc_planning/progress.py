@@ -13,6 +13,8 @@ from gnc_planning.outlook import Outlook
 
 _REMEMBERED_FAILURES = 24
 _SAME_GEOMETRY_RAD = 0.25
+_IN_SHADE = 0.6
+"""What a second look in shade is worth, beside one in sunlight."""
 _SECOND_LOOK_NOVELTY = 1 - 0.9 * np.exp(-0.5 * (1.2 * OTHER_GEOMETRY_RAD / _SAME_GEOMETRY_RAD) ** 2)
 
 
@@ -30,12 +32,11 @@ class Progress:
         """The constraints to plan within, widened by the estimate's errors at each routing."""
         self._failure_count = np.zeros(count, np.int64)
         self._failures = np.zeros((count, _REMEMBERED_FAILURES, 7))
-        self.outlook, ephemeris = Outlook(context), context.ephemeris
+        ephemeris = context.ephemeris
         samples = np.clip(ephemeris.duration_s * ephemeris.turn_radps / np.radians(5), 8, 400)
         self._hope_s, step_s = np.linspace(0, ephemeris.duration_s, int(samples), retstep=True)
-        self._hope = np.maximum.accumulate(self.outlook.at(self._hope_s, float(step_s))[0][::-1])[
-            ::-1
-        ]
+        best = Outlook(context).at(self._hope_s, float(step_s))[0]
+        self._hope = np.maximum.accumulate(best[::-1])[::-1]
 
     @property
     def wanted(self) -> np.ndarray:
@@ -80,7 +81,7 @@ class Progress:
 
     def _remember(self, views: Views, shortfall: np.ndarray, share: np.ndarray) -> None:
         poi_id = views.poi_id
-        self.trust[poi_id] *= 1 - 0.2 * shortfall
+        self.trust[poi_id] *= 1 - 0.1 * shortfall
         self._failures[poi_id, self._failure_count[poi_id] % _REMEMBERED_FAILURES] = np.c_[
             views.to_camera, views.to_sun, share
         ]
@@ -93,8 +94,9 @@ class Progress:
         novelty = _novelty(
             views.poi_id, views.to_camera, views.to_sun, self._failures, self._failure_count
         )
-        lit = views.unshadowed & (views.sun_fraction > 0)
-        novelty[self._doubted[views.poi_id] & ~(lit & (novelty >= _SECOND_LOOK_NOVELTY))] = 0
+        fresh = (views.sun_fraction > 0) & (novelty >= _SECOND_LOOK_NOVELTY)
+        doubted = self._doubted[views.poi_id]
+        novelty[doubted] *= (fresh * np.where(views.unshadowed, 1, _IN_SHADE))[doubted]
         return self._context.forecast(views) * self.trust[views.poi_id] * novelty
 
     def failed_views(self, poi_id: int) -> np.ndarray:

@@ -43,8 +43,8 @@ class PlanningSettings(Settings):
     """What all planners share, and each one's own section."""
 
     min_nu: float = Field(0.2, gt=0, le=1)
-    """A frame is taken only for a POI with at least this forecast, and the mission ends when no
-    POI that is left can reach it."""
+    """The mission ends when no POI that is left can reach this forecast. A frame is taken only
+    for a POI with at least half of it."""
     greedy: GreedySettings = GreedySettings()
     """The `greedy` planner."""
     lookahead: LookaheadSettings = LookaheadSettings()

@@ -46,6 +46,8 @@ class Horizon(NamedTuple):
     """The share of the lightable POIs that is not yet inspected."""
     share: float
     """One POI's share."""
+    other_weight: float
+    """What any other wanted POI is worth, beside a lightable one."""
     time_weight: float
     coverage_weight: float
     drift: np.ndarray
@@ -144,7 +146,7 @@ def inspection_cost(horizon: Horizon, r_target: np.ndarray, earned: np.ndarray) 
         # A step at 5% left, softened so that the search can feel its way toward it.
         waiting = 0.7 * _ramp(left, 0.038, 0.054) + 0.3 * _ramp(left, 0.02, 0.14)
         cost += horizon.time_weight / SAMPLES_PER_ORBIT * (waiting + 0.3 * left)
-    return cost + horizon.coverage_weight * (left - 0.4 * extra)
+    return cost + horizon.coverage_weight * (left - horizon.other_weight * extra)
 
 
 @_kernel

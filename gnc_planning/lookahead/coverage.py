@@ -9,9 +9,9 @@ from inspection_scene.directions import CELLS, cell_of
 
 SHELLS = 12
 _GRID = 8
-_GOOD = 0.6
+_GOOD = 0.7
 """A view is counted on if its forecast is this share of the best."""
-_FAILED_COS = np.cos(np.radians(12))
+_FAILED_COS = np.cos(np.radians(8))
 
 
 def pack(flags: np.ndarray) -> np.ndarray:
@@ -35,7 +35,8 @@ def place_of(x: float, y: float, z: float, shells_per_log: float) -> int:
 class Coverage:
     """The POIs that the metric would pass from each place around the target, given good light."""
 
-    def __init__(self, context: PlanningContext) -> None:
+    def __init__(self, context: PlanningContext, suns: dict[int, np.ndarray]) -> None:
+        """suns has the best real Sun of each POI that a good light never reaches."""
         scene, self._scene = context.scene, context.scene
         farthest = (scene.max_range_m + scene.model.radius_m) / scene.keep_out_radius_m
         self.shells_per_log = SHELLS / np.log(farthest)
@@ -43,7 +44,7 @@ class Coverage:
             (np.arange(SHELLS + 1) + 0.5) / self.shells_per_log
         )
         self._places_m = (CELLS[:, None] * radii_m[:, None]).reshape(-1, 3)
-        passable = [_passable(context, poi_id) for poi_id in range(len(scene.pois))]
+        passable = [_passable(context, i, suns.get(i)) for i in range(len(scene.pois))]
         by_direction, by_range = map(np.array, zip(*passable, strict=True))
         self.seen = _seen_from(
             self._places_m,
@@ -66,10 +67,13 @@ class Coverage:
             word[rows[np.any(to_camera @ new.T > _FAILED_COS, axis=1)]] &= ~bit
 
 
-def _passable(context: PlanningContext, poi_id: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return where a POI's forecast is good in a side light: by direction, and by slant and range.
+def _passable(
+    context: PlanningContext, poi_id: int, real_sun: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return where a POI's forecast is good: by direction, and by slant and range.
 
-    A direction is compared with the best one at the same slant, which stands for that slant.
+    The light is from the side, unless a Sun is given. A direction is compared with the best one at
+    the same slant, which stands for that slant.
     """
     scene, normal = context.scene, context.scene.pois.normal_target[poi_id]
     by_direction, by_range = scene.clear_table[poi_id].copy(), np.ones((_GRID, _GRID))
@@ -79,9 +83,12 @@ def _passable(context: PlanningContext, poi_id: int) -> tuple[np.ndarray, np.nda
 
     def forecast(to_camera: np.ndarray, range_m: np.ndarray) -> np.ndarray:
         count, sun = len(range_m), unit(normal + 0.8 * unit(np.cross(normal, to_camera) + 1e-9))
-        ids = np.full(count, poi_id)
+        ids, sun = (
+            np.full(count, poi_id),
+            sun if real_sun is None else np.tile(real_sun, (count, 1)),
+        )
         views = scene.describe(np.arange(count), ids, range_m, to_camera, sun, np.ones(count))
-        views.unshadowed[:] = True
+        views.unshadowed[:] |= real_sun is None
         return context.forecast(views)
 
     share = (CELLS[cells] @ normal - scene.min_cos_view) / (1 - scene.min_cos_view)

@@ -1,5 +1,7 @@
 """Sets up each planning problem, and turns the search's impulses into paths."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gnc_core.chance import generator
@@ -8,6 +10,7 @@ from gnc_core.messages import Path
 from gnc_planning.context import Looks, PlanningContext
 from gnc_planning.lookahead.cost import SAMPLES_PER_ORBIT, Horizon, follow, locate
 from gnc_planning.lookahead.coverage import Coverage, pack, place_of, unpack
+from gnc_planning.lookahead.light import Light
 from gnc_planning.lookahead.pointing import first_frame
 from gnc_planning.lookahead.search import search
 from gnc_planning.progress import Progress
@@ -19,14 +22,26 @@ _SAMPLES_PER_SLOT = 6
 _HORIZON_SAMPLES = 2 * SAMPLES_PER_ORBIT
 _MAX_IMPULSE = 4.0
 _GOALS = 4
-_UNSURE_WEIGHT, _NEARLY_DONE = 2.0, 0.02
-"""Coverage counts for more once frames disappoint. Second looks wait until few POIs are left."""
+_NEARLY_DONE = 0.02
+"""Second looks wait until only this share of the POIs is left."""
 _SHAPE_BOUNDS = (1.1, 0, 0.5, 0), (1.7, 2 * np.pi, 2.3, 2 * np.pi)
-_CREDIT = (0.75, 0.25)
-"""A single sample may be wrong about a POI, so full credit takes two."""
-_FLEETING_RAD, _UNSURE_CREDIT = np.radians(20), (0.4, 0.27, 0.17, 0.1, 0.06)
-"""When the target turns this far in a sample, the camera cannot catch all that passes. Then, or
-when frames may disappoint, a POI needs more chances."""
+_FLEETING_RAD = np.radians(20)
+"""When the target turns this far in a sample, the camera cannot catch all that passes."""
+
+
+class _Stance(NamedTuple):
+    """How far the plan relies on its forecast."""
+
+    credit: tuple[float, ...]
+    """As in `Horizon`. A single sample may be wrong about a POI, so full credit takes several."""
+    light_share: float
+    coverage_factor: float
+    other_weight: float
+
+
+_SURE = _Stance((0.75, 0.25), 0.4, 1.0, 0.4)
+_UNSURE = _Stance((0.4, 0.27, 0.17, 0.1, 0.06), 0.65, 3.0, 1.0)
+"""Once frames disappoint: more chances, in better light, and at more cost."""
 
 
 class LookaheadPlanner:
@@ -45,9 +60,9 @@ class LookaheadPlanner:
         self._tumbling = context.ephemeris.turn_radps * self._sample_s > _FLEETING_RAD
         shapes = generator(context.seed, "orbits").uniform(*_SHAPE_BOUNDS, (1000, 4))
         self._shapes = shapes * [radius_m, 1, radius_m, 1]
-        self._coverage = Coverage(context)
+        self._light = Light(context, self._sample_s)
+        self._coverage = Coverage(context, self._light.dim_suns(self._samples_from(0)))
         self._lightable = find_lightable(context.scene, context.ephemeris).mask
-        self._outlook = np.zeros((0, len(self._lightable)))
         longest_s = min(
             self._sample_s, _MAX_IMPULSE * self._speed_mps / context.chaser.burn_accel_mps2
         )
@@ -62,9 +77,7 @@ class LookaheadPlanner:
         context, settings = self._context, self._settings
         if path.accel_at(t_s).any():
             return [], float(path.t_s[path.t_s > t_s][0])
-        first = int(np.ceil((t_s + self._lead_s) / self._sample_s))
-        last = min(first + _HORIZON_SAMPLES, int(context.ephemeris.duration_s / self._sample_s) + 2)
-        samples = np.arange(first, max(last, first + _SAMPLES_PER_SLOT))
+        samples = self._samples_from(int(np.ceil((t_s + self._lead_s) / self._sample_s)))
         # Slots keep their places from plan to plan, so that the last plan stays as safe as it was.
         slot_sample = np.flatnonzero(samples % _SAMPLES_PER_SLOT == 1)
         slot_s = context.clock.nearest(samples[slot_sample] * self._sample_s)
@@ -105,6 +118,10 @@ class LookaheadPlanner:
         worth = np.where(self._lightable, 1.0, 0.3) * (1 + 6 / (1 + chances))
         return first_frame(looks, worth, self._slews, self._min_cos)
 
+    def _samples_from(self, first: int) -> np.ndarray:
+        last = int(self._context.ephemeris.duration_s / self._sample_s) + 2
+        return np.arange(first, np.clip(last, first + _SAMPLES_PER_SLOT, first + _HORIZON_SAMPLES))
+
     def _note_chances(self, horizon: Horizon, samples: np.ndarray, dv: np.ndarray) -> None:
         """Count, from each sample, the samples in the next half orbit that offer each POI."""
         constants, r_target = (
@@ -118,21 +135,6 @@ class LookaheadPlanner:
         ahead = np.cumsum(offered[::-1], axis=0)[::-1]
         self._chance_s, self._chances = samples * self._sample_s, ahead.copy()
         self._chances[: -SAMPLES_PER_ORBIT // 2] -= ahead[SAMPLES_PER_ORBIT // 2 :]
-
-    def _lit(self, samples: np.ndarray, progress: Progress) -> np.ndarray:
-        """Return which POIs most viewpoints would inspect at each sample."""
-        new_s = np.arange(len(self._outlook), samples[-1] + 1) * self._sample_s
-        if new_s.size:
-            self._outlook = np.r_[self._outlook, progress.outlook.at(new_s, self._sample_s)[1]]
-        nu, in_time = (
-            self._outlook[samples],
-            samples * self._sample_s <= self._context.ephemeris.duration_s,
-        )
-        enough = np.maximum(
-            0.75 * self._context.settings.min_nu,
-            (0.65 if progress.disappointed else 0.4) * nu.max(axis=0),
-        )
-        return (nu >= enough) & in_time[:, None]
 
     def _horizon(
         self,
@@ -174,7 +176,7 @@ class LookaheadPlanner:
         ]
         spread = np.concatenate([_ellipsoid(errors), _ellipsoid([response[..., 3:]])], axis=2)
         R_target_hill = context.ephemeris.R_hill_target(t_s[: len(samples)]).inv().as_matrix()
-        unsure = self._tumbling or progress.disappointed
+        stance = _UNSURE if progress.disappointed else _SURE
         share = 1 / max(self._lightable.sum(), 1)
         return Horizon(
             start=motion.constants(start.stamp_s, start.state_hill[0]) / units,
@@ -187,14 +189,14 @@ class LookaheadPlanner:
             .astype(np.float32, order="C"),
             seen=self._coverage.seen,
             shells_per_log=self._coverage.shells_per_log,
-            lit=pack(self._lit(samples, progress) & hopeful),
-            credit=np.array(_UNSURE_CREDIT if unsure else _CREDIT),
+            lit=pack(self._light.lit(samples, stance.light_share) & hopeful),
+            credit=np.array(_UNSURE.credit if self._tumbling else stance.credit),
             lightable=pack(self._lightable & ~progress.inspected),
             left=share * np.sum(self._lightable & ~progress.inspected),
             share=share,
+            other_weight=stance.other_weight,
             time_weight=settings.time_weight,
-            coverage_weight=settings.coverage_weight
-            * (_UNSURE_WEIGHT if progress.disappointed else 1),
+            coverage_weight=settings.coverage_weight * stance.coverage_factor,
             drift=drift.sum(axis=3).swapaxes(1, 2).astype(np.float32, order="C"),
             spread=spread.swapaxes(1, 2).astype(np.float32, order="C"),
             passive=bool(safety.enforce and safety.passive),
