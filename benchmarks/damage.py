@@ -1,6 +1,6 @@
 """How much planted damage is flagged, and how many sound POIs, with the model errors on.
 
-python benchmarks/damage.py [--metric NAME] [--target FILE --size METRES] [--seeds 1 2 3]
+python benchmarks/damage.py [--metric NAME] [--target FILE --size METRES] [--seeds N...]
 """
 
 import argparse
@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from sunward.threads import use_one_blas_thread
 
 HELD_OUT = "torn_foil"
-"""No tuning run had this kind."""
+"""No training or tuning run had this kind."""
 SETTINGS = {
     "planner": "lookahead",
     "damage.count": 60,
@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--metric")
     parser.add_argument("--target", type=Path)
     parser.add_argument("--size", type=float)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12, 13])
     args = parser.parse_args()
     use_one_blas_thread()
     given = {"metric": args.metric, "target.file": args.target, "target.size_m": args.size}

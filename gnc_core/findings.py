@@ -5,6 +5,8 @@ from enum import IntEnum
 import numpy as np
 
 PICTURE_PX = 32
+CHECKED_FEATURES = 2.0
+"""How far from a POI the surface is checked, in feature sizes."""
 OTHER_GEOMETRY_RAD = np.radians(8)
 """Two looks count apart if the camera's and the Sun's turns, added in quadrature, exceed this."""
 
@@ -34,6 +36,6 @@ FINDING = np.dtype(
         ("expected", "u1", (PICTURE_PX * PICTURE_PX * 3,)),
     ]
 )
-"""The verdict; the greatest difference from the model, where 1 is the threshold; its (u, v) in the
-frame; the left, top, right and bottom edges of the window searched, from the frame's corner; and
-that window as the model predicts it, in sRGB."""
+"""The verdict; this look's evidence of damage, as a log likelihood ratio; its (u, v) in the frame;
+the left, top, right and bottom edges of the window searched, from the frame's corner; and that
+window as the model predicts it, in sRGB."""

@@ -13,6 +13,7 @@ import torch
 from onnxruntime import quantization
 from torch import Tensor, nn
 
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _BATCH = 64
 _LEARNING_RATE = 3e-3
 
@@ -29,26 +30,26 @@ def fit(
 
     Each batch is flipped and transposed at random, as the camera may be at any roll.
     """
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network.to(device).train()
+    network.to(DEVICE).train()
+    on_device = torch.from_numpy(patches).to(DEVICE)
     batches = np.array_split(rows, max(len(rows) // _BATCH, 1))
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     for step, batch in enumerate(batches):
         done = (step + 0.5) / len(batches)
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(done / 0.05, (1 - done) / 0.6, 1)
-        x = torch.from_numpy(_turned(patches[batch], int(torch.randint(8, ())))).to(device)
+        x = _turned(on_device[batch], int(torch.randint(8, ())))
         optimiser.zero_grad()
-        loss(x, torch.from_numpy(targets[batch]).to(device)).backward()
+        loss(x, torch.from_numpy(targets[batch]).to(DEVICE)).backward()
         optimiser.step()
         progress(done)
     network.cpu().eval()
 
 
-def _turned(patches: np.ndarray, symmetry: int) -> np.ndarray:
+def _turned(patches: Tensor, symmetry: int) -> Tensor:
     """Return the patches under one of a square's eight symmetries."""
     places = np.arange(patches.shape[1] ** 2).reshape(patches.shape[1:3])
     places = np.rot90(places.T if symmetry >= 4 else places, symmetry)
-    return patches.reshape(len(patches), -1, 3).take(places, axis=1)
+    return patches.flatten(1, 2)[:, places.copy()]
 
 
 def export(network: nn.Module, outputs: list[str], **examples: np.ndarray) -> bytes:

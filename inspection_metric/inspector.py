@@ -7,7 +7,7 @@ import numpy as np
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Frame, Observations, State
 from gnc_core.views import Metric
-from inspection_metric.detector import Detector
+from inspection_metric.damage.detector import Detector
 from inspection_scene.scene import Scene
 
 

@@ -37,8 +37,6 @@ class DetectionSettings(Settings):
 
     enabled: bool = True
     """Search the frames, if the camera is on."""
-    radius_features: float = Field(2.0, ge=1, le=10)
-    """How far from a POI the surface is checked, in units of `limits.feature_size_m`."""
     pointing_error_px: float = Field(2.0, ge=0, le=20)
     """How far a frame may be shifted from where the state puts it."""
     albedo_error: float = Field(0.2, ge=0, le=0.7)

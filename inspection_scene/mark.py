@@ -11,7 +11,10 @@ from inspection_scene.scene import Scene
 
 BARS = np.array([-2.0, 0.0, 2.0])
 """The bars' centre lines, in feature sizes from the POI. Each bar is 5 long."""
-_ALONG = np.linspace(-1.5, 1.5, 5)
+POINTS = 5
+_ALONG = np.linspace(-1.5, 1.5, POINTS)
+_STEPS = np.stack(np.meshgrid(BARS, _ALONG, indexing="ij"), axis=-1)
+"""Across and along the bars to each point, in feature sizes, shape (3, POINTS, 2)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +43,7 @@ def place_marks(
     r_m, normal = scene.pois.r_target_m[poi_id] - r_cam_target_m, scene.pois.normal_target[poi_id]
     cos_view = -np.einsum("ij,ij->i", unit(r_m), normal)
     along = unit(np.cross(normal, unit(r_m)) + 1e-9 * tangent_frames(normal)[:, 0])
-    steps = np.stack(np.meshgrid(BARS, _ALONG, indexing="ij"), axis=-1).reshape(-1, 2)
+    steps = _STEPS.reshape(-1, 2)
     points_m = r_m[:, None] + size_m * steps @ np.stack([np.cross(along, normal), along], axis=1)
     points_m, shape = points_m.reshape(-1, 3), (len(poi_id), len(BARS), len(_ALONG))
 
@@ -61,18 +64,25 @@ def place_marks(
 
 
 def room_table(scene: Scene) -> np.ndarray:
-    """Return, by POI and cell of `directions`, whether the middles of the outer bars are in sight.
+    """Return, by POI and cell of `directions`, how many points of the most hidden bar are in sight.
 
-    A cell from which the POI itself cannot be inspected holds True.
+    A cell from which the POI itself cannot be inspected holds them all. So does one from which the
+    mark's corners are in sight.
     """
-    room, size_m = np.ones(scene.clear_table.shape, bool), scene.feature_size_m
+    room, size_m = np.full(scene.clear_table.shape, POINTS, np.uint8), scene.feature_size_m
     for i, normal in enumerate(scene.pois.normal_target):
         cells = np.flatnonzero(scene.clear_table[i] & (CELLS @ normal >= scene.min_cos_view))
-        to_camera = CELLS[cells]
-        across = np.cross(unit(np.cross(normal, to_camera) + 1e-9), normal)
-        raised_m = scene.pois.r_target_m[i] + size_m * to_camera / (to_camera @ normal)[:, None]
-        for bar in BARS[[0, -1]]:
-            room[i, cells] &= ~scene.caster.blocked(raised_m + size_m * bar * across, to_camera)
+        for steps in (_STEPS[::2, :: POINTS - 1], _STEPS):
+            to_camera = CELLS[cells]
+            along = unit(np.cross(normal, to_camera) + 1e-9)
+            axes = np.stack([np.cross(along, normal), along], axis=1)
+            offsets = (
+                steps.reshape(-1, 2) @ axes + (to_camera / (to_camera @ normal)[:, None])[:, None]
+            )
+            r_m = scene.pois.r_target_m[i] + size_m * offsets
+            hidden = scene.caster.blocked(r_m, to_camera[:, None]).reshape(-1, *steps.shape[:2])
+            room[i, cells] = POINTS - hidden.sum(axis=2).max(axis=1)
+            cells = cells[room[i, cells] < POINTS]
     return room
 
 

@@ -197,8 +197,8 @@ def _facing(
 
 @njit(cache=True)
 def look_up(table: np.ndarray, poi_id: np.ndarray, direction: np.ndarray) -> np.ndarray:
-    """Return the entries of a table of flags by POI and cell of `directions`."""
-    clear = np.empty(len(poi_id), np.bool_)
+    """Return the entries of a table by POI and cell of `directions`."""
+    entries = np.empty(len(poi_id), table.dtype)
     for i in range(len(poi_id)):
-        clear[i] = table[poi_id[i], cell_of(direction[i, 0], direction[i, 1], direction[i, 2])]
-    return clear
+        entries[i] = table[poi_id[i], cell_of(direction[i, 0], direction[i, 1], direction[i, 2])]
+    return entries

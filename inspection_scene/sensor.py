@@ -28,9 +28,11 @@ _NORMAL = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
 """Quantiles of the normal distribution. Picking from them is quicker than drawing afresh."""
 
 
-def code_step(linear: np.ndarray) -> np.ndarray:
-    """Return the linear width of one 8-bit step at each level."""
-    return np.maximum(1 / 12.92, 2.4 / 1.055 * linear ** (1.4 / 2.4)) / 255
+def noise_variance(linear: np.ndarray, camera: CameraSettings) -> np.ndarray:
+    """Return the variance of a pixel's shot, read and 8-bit rounding noise at each level."""
+    step = np.maximum(1 / 12.92, 2.4 / 1.055 * linear ** (1.4 / 2.4)) / 255
+    well_e = camera.full_well_e
+    return linear / well_e + (camera.read_noise_e / well_e) ** 2 + step**2 / 12
 
 
 def blur_taps(blur_px: float) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Damage on the true target: thin shells that follow its surface, whatever its materials."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from gnc_core.chance import generator
 from gnc_core.errors import InputError
 from inspection_scene.finish import finish_at
-from inspection_scene.model import Material, Part, Pois
+from inspection_scene.model import Material, Part, Pois, TargetModel
 from inspection_scene.poi_table import PoiTable
 from inspection_scene.rays import tangent_frames
 from inspection_scene.scene import Scene
@@ -60,9 +60,24 @@ def plant_damage(settings: DamageSettings, scene: Scene, seed: int) -> list[Dama
         unsuited = ("torn_foil",) if on_cells else ("cracked_cell", "missing_cell")
         kinds = [kind for kind in settings.kinds if kind not in unsuited] or settings.kinds
         size_m = feature_m * float(np.exp(rng.uniform(*np.log(settings.size_features))))
-        kind, r_m = kinds[rng.integers(len(kinds))], _beside(scene, i, rng)
-        planted.append(_lay(scene, kind, i, r_m, pois.normal_target[i], size_m, rng))
+        planted.append(
+            plant_near(scene, i, feature_m, kinds[rng.integers(len(kinds))], size_m, rng)
+        )
     return planted
+
+
+def plant_near(
+    scene: Scene, i: int, reach_m: float, kind: str, size_m: float, rng: np.random.Generator
+) -> Damage:
+    """Return damage whose centre is within some reach of a POI."""
+    r_m = _beside(scene, i, reach_m, rng)
+    return _lay(scene, kind, i, r_m, scene.pois.normal_target[i], size_m, rng)
+
+
+def damaged(model: TargetModel, pieces: list[Damage]) -> TargetModel:
+    """Return the model with the damage on it."""
+    shells = [piece.shell for piece in pieces if len(piece.shell.faces)]
+    return replace(model, parts=(*model.parts, *shells))
 
 
 def _place(site: DamageSite, number: int, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -79,14 +94,14 @@ def _place(site: DamageSite, number: int, scene: Scene) -> tuple[np.ndarray, np.
     return pois.r_target_m[i], pois.normal_target[i]
 
 
-def _beside(scene: Scene, i: int, rng: np.random.Generator) -> np.ndarray:
-    """Return a point within a feature size of a POI, on the same stretch of surface."""
+def _beside(scene: Scene, i: int, reach_m: float, rng: np.random.Generator) -> np.ndarray:
+    """Return a point near a POI, on the same stretch of surface."""
     r_m, normal, feature_m = (
         scene.pois.r_target_m[i],
         scene.pois.normal_target[i],
         scene.feature_size_m,
     )
-    radius_m, angle = feature_m * np.sqrt(rng.random(8)), rng.uniform(0, 2 * np.pi, 8)
+    radius_m, angle = reach_m * np.sqrt(rng.random(8)), rng.uniform(0, 2 * np.pi, 8)
     local_m = np.c_[radius_m * np.cos(angle), radius_m * np.sin(angle), np.full(8, feature_m / 2)]
     origins_m = r_m + local_m @ tangent_frames(normal[None])[0]
     hits = scene.caster.first_hit(origins_m, -normal)

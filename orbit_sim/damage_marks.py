@@ -85,7 +85,19 @@ def _stain(mark: Mark, rng: np.random.Generator) -> None:
     mark.paint(_outline(rng, 0.15, 3) < 1, film, 0.8)
 
 
+def _blot(mark: Mark, rng: np.random.Generator) -> None:
+    """A film of any one other colour, so that a network learns more than the named kinds."""
+    film = mark.color
+    while abs(np.log((film + 0.02) / (mark.color + 0.02))).max(axis=2).mean() < 0.4:
+        tint, cover = np.exp(rng.normal(size=3) * rng.choice([0, 0.3, 1])), rng.uniform(0.6, 1.3)
+        color = np.exp(rng.uniform(np.log(0.01), 0)) * tint / tint.max()
+        film = mark.color + min(cover, 1) * (color - mark.color)
+    where = _outline(rng, rng.uniform(0, 0.2), int(rng.integers(1, 8))) < 1
+    mark.paint(where, film, rng.uniform(0.3, 1), float(rng.random() < 0.2))
+
+
 _PAINTERS = {
+    "blot": _blot,
     "puncture": _puncture,
     "cracked_cell": _cracked_cell,
     "missing_cell": _missing_cell,

@@ -84,12 +84,23 @@ class Imager:
     def pose(self, state: State) -> tuple[np.ndarray, np.ndarray]:
         """Return `Camera.pose_in_target`, with this frame's pointing error."""
         r_m, R_target_cam = self.camera.pose_in_target(state)
-        angle = generator(self._seed, "pointing", state.t_s).uniform(0, 2 * np.pi)
-        tilt_rad = self._pointing_error_rad * np.array([np.cos(angle), np.sin(angle), 0])
-        return r_m, R_target_cam @ Rotation.from_rotvec(tilt_rad).as_matrix()
+        rng = generator(self._seed, "pointing", state.t_s)
+        return r_m, mispointed(R_target_cam, self._pointing_error_rad, rng)
 
     def _lighting(self, t_s: float) -> Lighting:
-        lighting = self._ephemeris.lighting(t_s)
-        axis = unit(cross(lighting.sun_target, generator(self._seed, "sun").normal(size=3)))
-        tilt = Rotation.from_rotvec(self._sun_error_rad * axis).as_matrix()
-        return replace(lighting, sun_target=tilt @ lighting.sun_target)
+        rng = generator(self._seed, "sun")
+        return with_sun_off(self._ephemeris.lighting(t_s), self._sun_error_rad, rng)
+
+
+def mispointed(R_target_cam: np.ndarray, error_rad: float, rng: np.random.Generator) -> np.ndarray:
+    """Return the camera's axes, with the boresight off to a random side."""
+    angle = rng.uniform(0, 2 * np.pi)
+    tilt_rad = error_rad * np.array([np.cos(angle), np.sin(angle), 0])
+    return R_target_cam @ Rotation.from_rotvec(tilt_rad).as_matrix()
+
+
+def with_sun_off(lighting: Lighting, error_rad: float, rng: np.random.Generator) -> Lighting:
+    """Return the lighting, with the Sun off to a random side."""
+    axis = unit(cross(lighting.sun_target, rng.normal(size=3)))
+    tilt = Rotation.from_rotvec(error_rad * axis).as_matrix()
+    return replace(lighting, sun_target=tilt @ lighting.sun_target)

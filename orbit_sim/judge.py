@@ -7,7 +7,7 @@ from gnc_core.camera import CameraSettings
 from gnc_core.messages import State
 from inspection_scene.mark import BARS, Marks, place_marks, sample
 from inspection_scene.scene import Scene
-from inspection_scene.sensor import blur_taps, code_step
+from inspection_scene.sensor import blur_taps, noise_variance
 from orbit_sim.imager import Imager
 
 CONTRAST = 0.3
@@ -50,8 +50,7 @@ def contrast_to_noise(marks: Marks, radiance: np.ndarray, camera: CameraSettings
     cover = _cover(marks, taps)[..., None, None]
     bar = (unmarked - paint * cover[:, :3]).clip(0, 1)
     gap = (unmarked - paint * cover[:, 3:]).clip(0, 1)
-    level, well_e = (bar + gap) / 2, camera.full_well_e
-    variance = level / well_e + (camera.read_noise_e / well_e) ** 2 + code_step(level) ** 2 / 12
+    variance = noise_variance((bar + gap) / 2, camera)
     ratio = np.sqrt(((gap - bar).clip(0) ** 2 / variance).sum(axis=-1))
     return (ratio * marks.seen).mean(axis=2).min(axis=1) * (marks.bar_px >= 1)
 

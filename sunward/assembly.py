@@ -1,6 +1,5 @@
 """Builds a mission's components. The in-process loop and the ROS nodes both get theirs here."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -21,8 +20,8 @@ from gnc_planning.context import PlanningContext
 from gnc_planning.discrete import DiscretePlanner
 from gnc_planning.monitor import Monitor
 from gnc_planning.trajectory import TrajectoryPlanner
-from inspection_metric.detector import Detector
-from inspection_metric.examiner import Examiner
+from inspection_metric.damage.detector import Detector
+from inspection_metric.damage.examiner import Examiner
 from inspection_metric.inspector import Inspector
 from inspection_scene.lightable import Lightable, find_lightable
 from inspection_scene.model import TargetModel
@@ -30,7 +29,7 @@ from inspection_scene.pois import make_pois
 from inspection_scene.rays import RayCaster
 from inspection_scene.scene import Scene, mean_earth
 from inspection_scene.target import load_target
-from orbit_sim.damage import Damage, plant_damage
+from orbit_sim.damage import Damage, damaged, plant_damage
 from orbit_sim.imager import Imager
 from orbit_sim.judge import Judge
 from orbit_sim.sensors import Sensors, first_estimate
@@ -125,9 +124,7 @@ class Assembly:
         """The true camera."""
         m = self.mission
         camera = m.truth.camera(m.camera)
-        model = weathered(self.true_scene.model, m.truth, m.seed)
-        shells = [damage.shell for damage in self.damage if len(damage.shell.faces)]
-        model = replace(model, parts=(*model.parts, *shells))
+        model = damaged(weathered(self.true_scene.model, m.truth, m.seed), self.damage)
         errors = m.truth.pointing_error_px, m.truth.sun_error_deg, m.faults.camera_blackout_s
         return Imager(model, camera, m.render, self.ephemeris, m.seed, *errors)
 

@@ -2,11 +2,12 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from gnc_core.findings import PICTURE_PX, Verdict
+from gnc_core.findings import CHECKED_FEATURES, PICTURE_PX, Verdict
 from gnc_core.messages import Observations
 from inspection_scene.outer_surface import OuterSurface
 from sunward.assembly import Assembly
@@ -17,14 +18,22 @@ _FOUND = (Verdict.NEEDS_SECOND_LOOK, Verdict.SUSPECT)
 _COLUMNS = ("damage_score", "damage_frame", "damage_u_px", "damage_v_px")
 
 
+class _Look(NamedTuple):
+    evidence: float
+    frame: str
+    finding: np.void
+    seen: Image.Image
+
+
 class DamageLog:
-    """Keeps each POI's last finding, and writes its picture to `looks/`."""
+    """Keeps each POI's last verdict, and writes its most telling look to `looks/`."""
 
     def __init__(self, assembly: Assembly, folder: Path) -> None:
         self._assembly, self._folder = assembly, folder
         pois = assembly.scene.pois
-        self._radius_m = assembly.mission.detection.radius_features * assembly.scene.feature_size_m
+        self._radius_m = CHECKED_FEATURES * assembly.scene.feature_size_m
         self._verdicts = np.zeros(len(pois), np.uint8)
+        self._looks: dict[int, list[_Look]] = {}
         self._cells: dict[int, tuple[object, ...]] = {}
         self._planted = np.full(len(pois), "", object)
         for damage in assembly.damage:
@@ -42,13 +51,19 @@ class DamageLog:
         (self._folder / "looks").mkdir(exist_ok=True)
         for i, finding in zip(observations.poi_id.tolist(), findings, strict=True):
             if finding["verdict"]:
-                self._verdicts[i] = finding["verdict"]
-                place = finding["place_px"].tolist() if self._verdicts[i] in _FOUND else (None,) * 2
-                self._cells[i] = round(float(finding["damage_score"]), 3), frame, *place
-                _side_by_side(image, finding).save(
-                    self._folder / f"looks/{i}.png", compress_level=1
-                )
+                seen = Image.fromarray(image).crop(finding["window_px"].tolist())
+                self._note(i, _Look(float(finding["damage_score"]), frame, finding.copy(), seen))
         return True
+
+    def _note(self, i: int, look: _Look) -> None:
+        """Show the look that speaks most for damage if any was found, and else most against."""
+        looks, self._verdicts[i] = self._looks.setdefault(i, []), look.finding["verdict"]
+        looks.append(look)
+        found = self._verdicts[i] in _FOUND
+        shown = (max if found else min)(looks, key=lambda look: look.evidence)
+        place = shown.finding["place_px"].tolist() if found else (None, None)
+        self._cells[i] = round(sum(look.evidence for look in looks), 2), shown.frame, *place
+        _side_by_side(shown, found).save(self._folder / f"looks/{i}.png", compress_level=1)
 
     def columns(self, i: int, inspected: bool) -> dict[str, object]:
         """Return a POI's cells in pois.csv."""
@@ -82,14 +97,13 @@ class DamageLog:
         return OuterSurface(self._assembly.scene, self._radius_m)
 
 
-def _side_by_side(image: np.ndarray, finding: np.void) -> Image.Image:
-    """Return the window as seen and as expected, with a ring around anything that was found."""
-    window_px, size = finding["window_px"], (_SHOWN_PX, _SHOWN_PX)
-    seen = Image.fromarray(image).crop(window_px.tolist())
+def _side_by_side(look: _Look, ringed: bool) -> Image.Image:
+    """Return the window as seen and as expected."""
+    finding, seen, size = look.finding, look.seen, (_SHOWN_PX, _SHOWN_PX)
     expected = Image.fromarray(finding["expected"].reshape(PICTURE_PX, PICTURE_PX, 3))
-    centre = _SHOWN_PX * (finding["place_px"] + 0.5 - window_px[:2]) / seen.size
+    centre = _SHOWN_PX * (finding["place_px"] + 0.5 - finding["window_px"][:2]) / seen.size
     halves = [half.resize(size, Image.Resampling.BICUBIC) for half in (seen, expected)]
-    for half in halves if finding["verdict"] in _FOUND else ():
+    for half in halves if ringed else ():
         ring = [*(centre - _RING_PX), *(centre + _RING_PX)]
         ImageDraw.Draw(half).ellipse(ring, outline=_RING_COLOR, width=2)
     return Image.fromarray(np.hstack([np.asarray(half) for half in halves]))

@@ -21,8 +21,7 @@ from sunward.legibility_data import Data, render_examples
 
 def save(network: Network, data: Data, out: Path) -> None:
     """Fit the forecast to the network's answers through the default sensor, and write both."""
-    in_sight = data["points"][..., 2, -1].all(axis=-1)  # The middle of each bar.
-    row, column = np.nonzero(data["weight"] & data["usual"][:, None] & in_sight)
+    row, column = np.nonzero(data["weight"] & data["usual"][:, None])
     inputs = {
         "tiles": data["tiles"][row],
         "points": data["points"][row, column].astype(np.float32),
@@ -39,7 +38,7 @@ def save(network: Network, data: Data, out: Path) -> None:
 
 def train(
     out: Path,
-    targets: int = 50,
+    targets: int = 150,
     frames: int = 50,
     epochs: int = 12,
     seed: int = 100,

@@ -19,10 +19,14 @@ NAMES = ["<script>alert(1)</script>", "</script><!--", "=1+1", "<b>a&amp;b</b>",
 _FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
-def cube_mission(folder, **overrides):
+def cube_mission(folder, color=None, **overrides):
     """A 2 m cube with a named POI on each face."""
     scene = trimesh.Scene()
-    scene.add_geometry(trimesh.creation.box((2, 2, 2)), node_name=PART, geom_name=PART)
+    box = trimesh.creation.box((2, 2, 2))
+    if color:
+        material = trimesh.visual.material.PBRMaterial(baseColorFactor=color, metallicFactor=0)
+        box.visual = trimesh.visual.TextureVisuals(material=material)
+    scene.add_geometry(box, node_name=PART, geom_name=PART)
     scene.export(folder / "cube.glb")
     places = ["1,0,0", "-1,0,0", "0,1,0", "0,-1,0", "0,0,1", "0,0,-1"]
     rows = [f"{name},{place}" for name, place in zip(NAMES, places, strict=True)]

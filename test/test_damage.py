@@ -15,12 +15,14 @@ from gnc_core.messages import Observations, State
 from gnc_planning.progress import Progress
 from gnc_ros import convert, topics
 from gnc_ros.wire import pack, unpack
-from inspection_metric.detector import verdict_of
-from inspection_metric.examiner import Look
+from inspection_metric.damage.detector import verdict_of
+from inspection_metric.damage.examiner import SHIPPED_WEIGHTS, Examiner, Look
+from inspection_metric.weights import Weights
 from inspection_scene.outer_surface import OuterSurface
 from orbit_sim.damage_settings import Kind
 from sunward import runner
 from sunward.assembly import Assembly
+from sunward.damage_data import render_windows
 from sunward.mission_file import load_mission
 
 ERRORS = {"truth.pointing_error_px": 2, "truth.albedo_error": 0.2, "truth.sun_error_deg": 1}
@@ -58,7 +60,8 @@ def on_every_poi(kind):
 
 @pytest.mark.parametrize("kind", get_args(Kind))
 def test_each_kind_is_suspect_after_a_look_from_elsewhere(kind, tmp_path):
-    assembly = cube(tmp_path, metric="geometric", **ERRORS, **on_every_poi(kind))
+    color = (0.02, 0.03, 0.1, 1.0) if "cell" in kind else None
+    assembly = cube(tmp_path, color=color, metric="geometric", **ERRORS, **on_every_poi(kind))
     inspector = assembly.inspector()
     first, again, second = (finding_at(assembly, inspector, deg)[0] for deg in (20, 22, 35))
     assert first["verdict"] == Verdict.NEEDS_SECOND_LOOK and first["damage_score"] > 1
@@ -83,12 +86,15 @@ def test_a_sound_surface_is_nominal_with_the_model_errors(seed, tmp_path):
         {"camera.exposure_ev": 8},
         {"limits.feature_size_m": 0.004},
         {"truth.exposure_error_ev": -2},
+        {"camera.blur_px": 20},
+        {"camera.read_noise_e": 10000},
     ],
 )
 def test_a_poor_picture_is_never_nominal(handicap, tmp_path):
     assembly = cube(tmp_path, metric="geometric", **handicap)
-    verdict = finding_at(assembly, assembly.inspector(), 20)[0]["verdict"]
-    assert verdict == Verdict.NOT_SEEN_WELL_ENOUGH
+    inspector = assembly.inspector()
+    verdicts = {finding_at(assembly, inspector, deg)[0]["verdict"] for deg in (5, 20, 35, 50)}
+    assert verdicts <= {Verdict.NOT_SEEN_WELL_ENOUGH, Verdict.NEEDS_SECOND_LOOK}
 
 
 def test_a_puncture_is_as_wide_as_asked_and_where_it_was_put(tmp_path):
@@ -144,19 +150,19 @@ def test_bad_damage_is_refused_before_a_folder_is_made(settings, cause, tmp_path
 @pytest.mark.parametrize(
     ("looks", "verdict"),
     [
-        ([(0.3, 1, 0)], Verdict.NOMINAL),
-        ([(0.3, 0.2, 0), (0.1, 0.4, 0)], Verdict.NOT_SEEN_WELL_ENOUGH),
-        ([(9, 1, 0)], Verdict.NEEDS_SECOND_LOOK),
-        ([(9, 1, 0), (0.2, 0.1, 0)], Verdict.NEEDS_SECOND_LOOK),
-        ([(9, 1, 0), (0.2, 1, 0)], Verdict.NEEDS_SECOND_LOOK),
-        ([(9, 1, 0), (0.2, 1, 0), (0.2, 1, 0)], Verdict.NOMINAL),
-        ([(1.3, 1, 0), (1.3, 1, 3)], Verdict.NEEDS_SECOND_LOOK),
-        ([(1.3, 1, 0), (1.3, 1, 0.4)], Verdict.SUSPECT),
+        ([(-3, 0)], Verdict.NOMINAL),
+        ([(-0.5, 0)] * 8, Verdict.NOT_SEEN_WELL_ENOUGH),
+        ([(20, 0)], Verdict.NEEDS_SECOND_LOOK),
+        ([(9, 0), (0.2, 0)], Verdict.NEEDS_SECOND_LOOK),
+        ([(9, 0), (-5, 0)], Verdict.NEEDS_SECOND_LOOK),
+        ([(9, 0), (-6, 0), (-6, 0)], Verdict.NOMINAL),
+        ([(5, 0), (5, 3)], Verdict.NEEDS_SECOND_LOOK),
+        ([(5, 0), (5, 0.4)], Verdict.SUSPECT),
     ],
 )
 def test_verdicts(looks, verdict):
-    made = [Look(s, well, None, np.array([x, 0, 0]), *[None] * 4) for s, well, x in looks]
-    assert verdict_of(made, 1.0)[0] == verdict
+    made = [Look(evidence, None, np.array([x, 0, 0]), *[None] * 4) for evidence, x in looks]
+    assert verdict_of(made, 1.0) == verdict
 
 
 def test_the_planner_wants_a_doubted_poi_only_from_other_geometry(tmp_path):
@@ -201,7 +207,30 @@ def test_a_flight_flags_the_damage_and_only_that(tmp_path):
         assert poi["verdict"] == ("suspect" if poi["damage_planted"] else "nominal")
         assert poi["damage_flagged"] == poi["damage_planted"]
         if poi["damage_flagged"]:
-            assert poi["damage_frame"] > poi["frame"]
+            assert poi["damage_frame"] >= poi["frame"] and poi["damage_score"] > 7
             frame = np.asarray(Image.open(run.folder / poi["damage_frame"]))
             assert frame[round(poi["damage_v_px"]), round(poi["damage_u_px"])].mean() < 90
     assert run.summary["damage_flagged"] == run.summary["verdicts"]["suspect"] > 0
+
+
+def test_the_shipped_evidence_is_a_likelihood_ratio_on_a_new_target():
+    """Of the windows given odds of 20 to 1 either way, about 1 in 20 or fewer may be wrong."""
+    examples, damaged = render_windows(2, frames=12, seed=7)
+    weights = Weights(SHIPPED_WEIGHTS, "damage")
+    logit = weights.run(windows=examples[..., :-1].astype(np.float32))[0]
+    sure = abs(logit) > 3
+    assert sure.mean() > 0.4 and np.mean((logit > 0)[sure] == damaged[sure]) > 0.95
+
+
+def test_training_writes_weights_that_fly(tmp_path):
+    from sunward.damage_training import train
+
+    train(tmp_path / "damage.onnx", targets=1, frames=3, epochs=1, workers=1)
+    a = cube(tmp_path)
+    m, (_, state) = a.mission, facing_a_lit_poi(a)
+    views = a.scene.in_frame(state, a.ephemeris)[0]
+    examiner = Examiner(
+        a.scene, a.ephemeris, m.detection, m.camera, m.render, tmp_path / "damage.onnx"
+    )
+    looks = examiner.examine(state, a.imager.frame(state).image, views)
+    assert len(looks) == len(views) > 0 and np.isfinite([look.evidence for look in looks]).all()

@@ -12,14 +12,15 @@ from inspection_metric.legibility.tiles import EDGE_TILES, FLAT_TILES, describe_
 from inspection_metric.settings import MetricSettings
 from inspection_scene.sensor import develop
 from orbit_sim.judge import MIN_CNR, contrast_to_noise
-from sunward.legibility_data import looks, training_scenes
+from sunward.legibility_data import looks
 from sunward.mission_file import load_mission
 from sunward.runner import run
+from sunward.training_scenes import training_scenes
 
 
 @pytest.fixture(scope="module")
 def frames():
-    shots = list(looks(*training_scenes(1, seed=7), 30, np.random.default_rng(7)))
+    shots = list(looks(*training_scenes(1, seed=7, wrong=False), 30, np.random.default_rng(7)))
     metrics = {look.scene: LegibilityMetric(look.scene, MetricSettings()) for look in shots[::10]}
     return [(look, metrics[look.scene]) for look in shots]
 

@@ -20,7 +20,7 @@ class Features:
     def __init__(self, scene: Scene, expectation: Expectation, views: FrameViews) -> None:
         ids = views.poi_id
         r_cam_target_m = scene.pois.r_target_m[ids[0]] + views.range_m[0] * views.to_camera[0]
-        self._marks = marks = place_marks(scene, ids, r_cam_target_m, views.R_target_cam[0])
+        self.marks = marks = place_marks(scene, ids, r_cam_target_m, views.R_target_cam[0])
         bar_px, color = marks.bar_px.clip(0.3), np.log(expectation.color[ids] + 0.01)
         self._tint = color - color.mean(axis=1, keepdims=True)
         self._expected = np.log(expectation(views)[0] * views.sun_fraction + FLOOR)
@@ -38,7 +38,7 @@ class Features:
 
     def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
         """Return the inputs by name, as float32: one row of tiles, and the rest by POI."""
-        marks = self._marks
+        marks = self.marks
         codes = sample(image, marks.uv_px[..., None, :] + _NEIGHBOURS)
         near = linear_from_srgb(codes)
         rgb = np.log(near[..., _CENTRE, :] + FLOOR)

@@ -16,8 +16,6 @@ from inspection_scene.mark import room_table
 from inspection_scene.scene import Scene, look_up
 
 SHIPPED_WEIGHTS = SHIPPED / "legibility.onnx"
-_CROWDED = 0.3
-"""Scales the forecast where the middle of a bar is hidden. Its ends may still show."""
 
 
 class LegibilityMetric:
@@ -39,8 +37,8 @@ class LegibilityMetric:
 
     def forecast(self, views: Views) -> np.ndarray:
         """Return the mean nu that such views had in training, with the default sensor."""
-        room = np.where(look_up(self._room, views.poi_id, views.to_camera), 1, _CROWDED)
-        return self._forecast.take(self._expectation.cells(views)) * views.sun_fraction * room
+        room = look_up(self._room, views.poi_id, views.to_camera)
+        return self._forecast.take(self._expectation.cells(views, room)) * views.sun_fraction
 
     def probability(self, views: FrameViews, image: np.ndarray) -> np.ndarray:
         """Return the probability that the judge passes each POI."""

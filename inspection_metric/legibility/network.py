@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from inspection_metric.fitting import DEVICE
 from inspection_metric.legibility.features import POINT_FEATURES, VIEW_FEATURES
 from inspection_metric.legibility.tiles import TILE_FEATURES
 
@@ -15,7 +16,7 @@ CAMERA_FEATURES = 3
 """Blur, shot noise and read noise, which the frame's branch is also taught to estimate."""
 _CONTEXT, _WIDTH = 12, 48
 _BARS, _ALONG = 3, 5
-_FRAMES_PER_BATCH = 24
+_FRAMES_PER_BATCH = 32
 _LEARNING_RATE = 6e-3
 
 
@@ -76,8 +77,9 @@ def fit(
     terms for the judge's ratio and for the true camera.
     """
     torch.manual_seed(seed)
-    network, tensors = Network(), {name: torch.from_numpy(a) for name, a in data.items()}
-    order = torch.cat([torch.randperm(len(data["tiles"])) for _ in range(epochs)])
+    network = Network().to(DEVICE)
+    tensors = {name: torch.from_numpy(a).to(DEVICE) for name, a in data.items()}
+    order = torch.cat([torch.randperm(len(data["tiles"])) for _ in range(epochs)]).to(DEVICE)
     batches = order.split(_FRAMES_PER_BATCH)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
     for step, frames in enumerate(batches):
@@ -99,4 +101,4 @@ def fit(
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         progress(done)
-    return network.eval()
+    return network.cpu().eval()

@@ -6,7 +6,7 @@ set:
   detection.enabled: false  # Second looks for damage would change the flights.
 cases:
   leo:  # Each seed draws its own start on the orbit.
-  dark: {orbit.phase_deg: 115, seeds: 2}  # With all of the eclipse ahead.
+  dark: {orbit.phase_deg: 115}  # With all of the eclipse ahead.
   meo: {mission: meo, seeds: 1}
   geo: {mission: geo, seeds: 1}
 sweep:

@@ -36,7 +36,7 @@ function showDetail(poi) {
   const facts = {
     State: element("span", {}, dot(stateColor[poi.state]), poi.state),
     Why: data.states.find((state) => state.name === poi.state).advice || null,
-    Difference: poi.damage_score === null ? null : `${poi.damage_score.toFixed(2)} times the threshold`,
+    Evidence: poi.damage_score === null ? null : `${Math.abs(poi.damage_score).toFixed(1)} ${poi.damage_score > 0 ? "for" : "against"} damage (log odds)`,
     Where: isFound(poi) ? `pixel ${poi.damage_u_px}, ${poi.damage_v_px} of ${poi.damage_frame}` : null,
     Planted: poi.damage_kind?.replace("_", " ") ?? null,
     Class: poi.class,
