@@ -8,6 +8,7 @@ from pydantic import Field
 from scipy.spatial.transform import Rotation
 
 from gnc_core.messages import State
+from gnc_core.rotations import unit
 from gnc_core.settings import Settings, Vector3
 
 
@@ -66,6 +67,11 @@ class Pinhole:
         """Return (u, v) for camera-frame points of shape (N, 3); NaN for points behind."""
         depth_m = np.where(r_cam_m[:, 2:] > 0, r_cam_m[:, 2:], np.nan)
         return self.centre_px + self.focal_px * r_cam_m[:, :2] / depth_m
+
+    def directions(self, uv_px: np.ndarray) -> np.ndarray:
+        """Return the unit vectors through pixels, in the camera's axes."""
+        depth_px = np.full((*uv_px.shape[:-1], 1), self.focal_px)
+        return unit(np.concatenate([uv_px - self.centre_px, depth_px], axis=-1))
 
     def contains(self, uv_px: np.ndarray) -> np.ndarray:
         """Return which points have all of their 3x3 pixels inside the frame."""

@@ -8,7 +8,7 @@ from inspection_scene.earth_map import load_earth_map
 from inspection_scene.model import TargetModel
 from inspection_scene.render_compose import compose
 from inspection_scene.render_settings import RenderSettings
-from inspection_scene.render_surfaces import SUN_IRRADIANCE, build_surfaces
+from inspection_scene.render_surfaces import SUN_IRRADIANCE
 from inspection_scene.render_variant import choose_variant
 from inspection_scene.render_view import View
 from inspection_scene.sky import Sky
@@ -33,7 +33,7 @@ class Renderer:
 
         mi.set_variant(self.variant)
         tracer = ScalarTracer if self.variant == "scalar_rgb" else CompiledTracer
-        self._tracer = tracer(build_surfaces(model), pinhole, settings)
+        self._tracer = tracer(model, pinhole, settings)
 
     def radiance(
         self, r_cam_target_m: np.ndarray, R_target_cam: np.ndarray, lighting: Lighting, seed: int

@@ -8,10 +8,11 @@ import mitsuba as mi
 import numpy as np
 
 from gnc_core.camera import Pinhole
+from inspection_scene.model import TargetModel
 from inspection_scene.render_brdf import Brdf
 from inspection_scene.render_geometry import CLEARANCE, Geometry, Hit, build_geometry
 from inspection_scene.render_settings import RenderSettings
-from inspection_scene.render_surfaces import Surface
+from inspection_scene.render_surfaces import build_surfaces
 from inspection_scene.render_view import Layers, View
 from inspection_scene.sky import EARTHSHINE_SHAPE
 
@@ -51,9 +52,9 @@ class _Point:
 class CompiledTracer:
     """Records its kernel on the first frames and replays it for the rest."""
 
-    def __init__(self, surfaces: list[Surface], pinhole: Pinhole, settings: RenderSettings) -> None:
+    def __init__(self, model: TargetModel, pinhole: Pinhole, settings: RenderSettings) -> None:
         self._variant = mi.variant()
-        self._geometry = build_geometry(surfaces)
+        self._geometry = build_geometry(build_surfaces(model))
         self._order = mi.UInt32(_tile_order(pinhole))
         self._shape = (_PLANES, pinhole.height_px, pinhole.width_px)
         self._replay = dr.freeze(

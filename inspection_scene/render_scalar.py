@@ -7,16 +7,23 @@ import mitsuba as mi
 import numpy as np
 
 from gnc_core.camera import Pinhole
+from inspection_scene.finish import finish_at
+from inspection_scene.model import TargetModel
+from inspection_scene.rays import RayCaster
 from inspection_scene.render_settings import RenderSettings
-from inspection_scene.render_surfaces import Surface
+from inspection_scene.render_surfaces import Surface, build_surfaces
 from inspection_scene.render_view import Layers, View
 from inspection_scene.sky import EARTHSHINE_SHAPE
+
+_WITHIN_PX = np.array([[-3, -1], [1, -3], [3, 1], [-1, 3]]) / 8
 
 
 class ScalarTracer:
     """Stock plug-ins only, which also makes it an independent check on the compiled tracer."""
 
-    def __init__(self, surfaces: list[Surface], pinhole: Pinhole, settings: RenderSettings) -> None:
+    def __init__(self, model: TargetModel, pinhole: Pinhole, settings: RenderSettings) -> None:
+        surfaces = build_surfaces(model)
+        self._model, self._caster, self._pinhole = model, RayCaster(model), pinhole
         mi.set_log_level(mi.LogLevel.Error)  # It warns about normals that are then replaced.
         self._scene = mi.load_dict(describe_scene(surfaces), parallel=False)
         self._params = mi.traverse(self._scene)
@@ -34,7 +41,7 @@ class ScalarTracer:
             self._whole = _integrator("volpath", max_depth=settings.bounces + 1)
 
     def trace(self, view: View) -> Layers:
-        """Trace one frame. Colour and normal are left even, as Mitsuba's `aov` is slow here."""
+        """Trace one frame."""
         mi.set_variant("scalar_rgb")  # Another renderer in this process may have changed it.
         move_lights(self._params, view)
         for camera in self._cameras:
@@ -48,9 +55,20 @@ class ScalarTracer:
         sunlight = render(self._once, many)
         # With one seed both passes shoot the same rays, so the sunlight cancels.
         bounced = render(self._whole, few) - render(self._once, few)
-        cover = sunlight[3]
-        even = np.stack([cover] * 3)
-        return Layers(sunlight[:3], bounced[:3], even, even, render(self._depth, many)[0], cover)
+        cover, depth = sunlight[3], render(self._depth, many)[0]
+        return Layers(sunlight[:3], bounced[:3], *self._guides(view, cover), depth, cover)
+
+    def _guides(self, view: View, cover: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return colour and normal, from rays of our own, as Mitsuba's `aov` is slow here."""
+        row, column = cover.nonzero()
+        rays = self._pinhole.directions(np.c_[column, row][:, None] + _WITHIN_PX).reshape(-1, 3)
+        rays, r_cam_m = rays @ view.R_target_cam.T, view.r_cam * self._model.radius_m
+        hits = self._caster.first_hit(r_cam_m, rays)
+        r_m = r_cam_m + np.where(hits.part_id < 0, 0, hits.distance_m)[:, None] * rays
+        found = np.c_[finish_at(self._model, hits.part_id, hits.face_id, r_m)[0], hits.normal]
+        planes = np.zeros((6, *cover.shape), np.float32)
+        planes[:, row, column] = found.reshape(-1, len(_WITHIN_PX), 6).mean(axis=1).T
+        return planes[:3], planes[3:]
 
 
 def describe_scene(surfaces: list[Surface]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from gnc_core.chance import generator
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.orbit import OrbitSettings
 from gnc_core.relative_motion import RelativeMotion
-from gnc_core.rotations import shortest_arc, unit
+from gnc_core.rotations import shortest_arc
 from gnc_core.target_motion import TargetMotionSettings
 from gnc_core.views import Views
 from inspection_metric.patches import PATCH_PX, PatchSet, cut_patches
@@ -157,7 +157,7 @@ def vote(shot: Shot) -> np.ndarray:
     """Return the class that most rays meet, of the 3x3 a pixel apart. The POI's own wins a tie."""
     model, pinhole = shot.scene.model, shot.scene.camera.pinhole
     uv_px = (shot.uv_px[:, None] + np.mgrid[-1:2, -1:2].reshape(2, 9).T).reshape(-1, 2)
-    rays_cam = unit(np.c_[(uv_px - pinhole.centre_px) / pinhole.focal_px, np.ones(len(uv_px))])
+    rays_cam = pinhole.directions(uv_px)
     part_id = shot.scene.caster.first_hit(
         shot.r_cam_target_m, rays_cam @ shot.R_target_cam.T
     ).part_id

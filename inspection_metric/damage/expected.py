@@ -21,12 +21,6 @@ _TILE_SPAN_PX = (_TILE_PX - 2) / _OVERSAMPLING
 _SUN_STEPS = np.array([[1, 0], [-0.5, 0.75**0.5], [-0.5, -(0.75**0.5)]])
 
 
-def directions(pinhole: Pinhole, uv_px: np.ndarray) -> np.ndarray:
-    """Return the unit vectors through pixels, in the camera's axes."""
-    depth_px = np.full((*uv_px.shape[:-1], 1), pinhole.focal_px)
-    return unit(np.concatenate([uv_px - pinhole.centre_px, depth_px], axis=-1))
-
-
 class Predictor(Renderer):
     """Renders a window three times, with the Sun moved by its error and with fresh noise.
 
@@ -50,7 +44,7 @@ class Predictor(Renderer):
         The shape is (N, N, 4, 3): under each Sun, and then the part of it that is bounced light.
         """
         r_cam_m, R_target_cam = pose
-        rays = directions(self._frame, uv_px)
+        rays = self._frame.directions(uv_px)
         tiles = int(np.ptp(uv_px[..., 0]) / _TILE_SPAN_PX) + 1
         cuts = np.linspace(0, len(uv_px), tiles + 1).astype(int)
         radiance = np.empty((*uv_px.shape[:2], len(_SUN_STEPS) + 1, 3), np.float32)

@@ -9,7 +9,7 @@ from gnc_core.camera import CameraSettings, Pinhole
 from gnc_core.findings import CHECKED_FEATURES
 from gnc_core.lighting import Lighting
 from gnc_core.views import Views
-from inspection_metric.damage.expected import Predictor, directions
+from inspection_metric.damage.expected import Predictor
 from inspection_metric.settings import DetectionSettings
 from inspection_scene.finish import finish_at
 from inspection_scene.rays import cone_directions, tangent_frames
@@ -138,7 +138,7 @@ class WindowCutter:
         scene, half_px = self._scene, len(seen) // 2
         left, top = (2 * (shift_px + self._reach_px)).astype(int)
         fine = fine[top : top + 4 * half_px + 1, left : left + 4 * half_px + 1]
-        rays = directions(self._pinhole, _grid(uv_px[half_px, half_px] + shift_px, half_px, 0.5))
+        rays = self._pinhole.directions(_grid(uv_px[half_px, half_px] + shift_px, half_px, 0.5))
         rays = rays @ pose[1].T
         hits = scene.caster.first_hit(pose[0], rays)
         range_m = np.minimum(hits.distance_m, 2 * scene.max_range_m).reshape(*fine.shape[:2], 1)
