@@ -6,7 +6,7 @@ from gnc_planning.context import PlanningContext
 from gnc_planning.outlook import Outlook
 
 _DIM = 0.6
-"""A POI is dim if its mean forecast over viewpoints never reaches this."""
+"""A POI is dim if its mean forecast over viewpoints never reaches this, and no view is certain."""
 
 
 class Light:
@@ -20,15 +20,19 @@ class Light:
         """Return, by sample and POI, whether the light is at least this share of its best."""
         (best, mean), context = self._at(samples), self._context
         in_time = samples * self._sample_s <= context.ephemeris.duration_s
-        good = (mean >= share * mean.max(axis=0)) & (best >= context.settings.min_nu)
-        return good & in_time[:, None]
+        least = np.where(self._dim(best, mean), 0, 0.75 * context.settings.min_nu)
+        good = mean >= np.maximum(share * mean.max(axis=0), least)
+        return good & (best >= context.settings.min_nu) & in_time[:, None]
 
     def dim_suns(self, samples: np.ndarray) -> dict[int, np.ndarray]:
         """Return the best Sun of each dim POI, such as one that only earthshine reaches."""
-        (best, mean), context = self._at(samples), self._context
-        dim = (mean.max(axis=0) < _DIM) & (best.max(axis=0) >= context.settings.min_nu)
-        suns = context.ephemeris.sun_target(samples * self._sample_s)[mean.argmax(axis=0)]
-        return {i: suns[i] for i in np.flatnonzero(dim).tolist()}
+        best, mean = self._at(samples)
+        suns = self._context.ephemeris.sun_target(samples * self._sample_s)[mean.argmax(axis=0)]
+        return {i: suns[i] for i in np.flatnonzero(self._dim(best, mean)).tolist()}
+
+    def _dim(self, best: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        peak = best.max(axis=0)
+        return (mean.max(axis=0) < _DIM) & (peak >= self._context.settings.min_nu) & (peak < 1)
 
     def _at(self, samples: np.ndarray) -> np.ndarray:
         new_s = np.arange(self._known.shape[1], samples[-1] + 1) * self._sample_s
