@@ -50,7 +50,15 @@ setup(
         "train": ["onnx>=1.16", "torch>=2.5"],
         "ros": ["lark", "packaging", "psutil", "pyyaml"],  # What ROS 2's own Python code imports
         "bench": ["cvxpy"],
-        "dev": ["hypothesis", "import-linter", "mypy", "playwright", "pytest", "ruff"],
+        "dev": [
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "playwright",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+        ],
     },
     entry_points={
         "console_scripts": ["sunward = sunward.cli:main"],
