@@ -1,12 +1,12 @@
 """Sharing a body torque among the reaction wheels."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_core.rotations import dot
 
 
-@njit(cache=True)
+@compiled()
 def wheel_torques_nm(
     torque_nm: np.ndarray,
     inverse_allocation: np.ndarray,

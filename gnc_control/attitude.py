@@ -1,10 +1,10 @@
 """The attitude law of Eq. 9 and 10."""
 
 import numpy as np
-from numba import njit
 
 from gnc_control.settings import ControlSettings
 from gnc_core.chaser import ChaserSettings
+from gnc_core.compiled import compiled
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Plan, State
 from gnc_core.rotations import cross, dot, from_rotvec, inverse, multiply, rotate, times
@@ -41,7 +41,7 @@ class AttitudeController:
         )
 
 
-@njit(cache=True)
+@compiled()
 def attitude_law(
     q_eci_body: np.ndarray,
     omega: np.ndarray,
@@ -81,7 +81,7 @@ def attitude_law(
     return times(inertia, feedback) - cross(times(inertia, omega), omega_r)
 
 
-@njit(cache=True)
+@compiled()
 def _reference(
     knots_s: np.ndarray, q: np.ndarray, omega: np.ndarray, t_s: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

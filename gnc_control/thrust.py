@@ -1,11 +1,11 @@
 """The thrust controller: planned burns fed forward, and an MPC on the tracking error."""
 
 import numpy as np
-from numba import njit
 from scipy.linalg import block_diag, solve_discrete_are
 
 from gnc_control.settings import MPC_NODES_PER_ORBIT, ControlSettings
 from gnc_core.chaser import ChaserSettings
+from gnc_core.compiled import compiled
 from gnc_core.errors import SolveError
 from gnc_core.messages import Plan, State
 from gnc_core.qp import QuadraticProgram
@@ -101,7 +101,7 @@ class ThrustController:
         return fired_n
 
 
-@njit(cache=True)
+@compiled()
 def _body_force_n(
     burn_hill_mps2: np.ndarray,
     trim_hill_mps2: np.ndarray,

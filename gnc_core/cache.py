@@ -6,8 +6,13 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 
+def cache_root() -> Path:
+    """Return $SUNWARD_CACHE if that is set, and else our place in the user's cache folder."""
+    return Path(os.environ.get("SUNWARD_CACHE") or user_cache_path("sunward"))
+
+
 def cache_folder(kind: str) -> Path:
-    """Return the folder for one kind of cached thing, under $SUNWARD_CACHE if that is set."""
-    folder = Path(os.environ.get("SUNWARD_CACHE") or user_cache_path("sunward")) / kind
+    """Return the folder for one kind of cached thing."""
+    folder = cache_root() / kind
     folder.mkdir(parents=True, exist_ok=True)
     return folder

@@ -1,8 +1,8 @@
 """The Earth's gravity and air."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_core.rotations import dot
 
 MU_M3PS2 = 3.986004418e14
@@ -17,7 +17,7 @@ _DENSITY_KGPM3 = np.array(
 )
 
 
-@njit(cache=True)
+@compiled()
 def gravity_mps2(r_eci_m: np.ndarray, j2: float) -> np.ndarray:
     """Return two-body gravity plus the term for an oblateness of j2."""
     r2 = dot(r_eci_m, r_eci_m)

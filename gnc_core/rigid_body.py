@@ -1,12 +1,12 @@
 """Euler's equations for a rigid body that may carry reaction wheels."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_core.rotations import cross, multiply, times
 
 
-@njit(cache=True)
+@compiled()
 def attitude_rates(
     q_eci_body: np.ndarray,
     omega_radps: np.ndarray,

@@ -1,11 +1,12 @@
 """Compiled quaternion algebra for the control loop. Quaternions are scalar-last."""
 
 import numpy as np
-from numba import njit
 from scipy.spatial.transform import Rotation
 
+from gnc_core.compiled import compiled
 
-@njit(cache=True)
+
+@compiled()
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Return the cross product of the first three elements of a and b."""
     return np.array(
@@ -13,19 +14,19 @@ def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     )
 
 
-@njit(cache=True)
+@compiled()
 def dot(a: np.ndarray, b: np.ndarray) -> float:
     """Return the dot product of the first three elements of a and b."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@njit(cache=True)
+@compiled()
 def times(matrix: np.ndarray, v: np.ndarray) -> np.ndarray:
     """Return a 3x3 matrix times a vector, without the cost of a BLAS call."""
     return np.array([dot(matrix[0], v), dot(matrix[1], v), dot(matrix[2], v)])
 
 
-@njit(cache=True)
+@compiled()
 def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Return q_x_z from q_x_y and q_y_z."""
     return np.array(
@@ -38,13 +39,13 @@ def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     )
 
 
-@njit(cache=True)
+@compiled()
 def inverse(q: np.ndarray) -> np.ndarray:
     """Return q_b_a from q_a_b."""
     return np.array([-q[0], -q[1], -q[2], q[3]])
 
 
-@njit(cache=True)
+@compiled()
 def rotate(q: np.ndarray, v: np.ndarray) -> np.ndarray:
     """Return v in a coordinates, given q_a_b and v in b coordinates."""
     x = 2 * (q[1] * v[2] - q[2] * v[1])
@@ -59,7 +60,7 @@ def rotate(q: np.ndarray, v: np.ndarray) -> np.ndarray:
     )
 
 
-@njit(cache=True)
+@compiled()
 def from_rotvec(rotvec_rad: np.ndarray) -> np.ndarray:
     """Return the quaternion of a rotation vector."""
     angle_rad = np.sqrt(dot(rotvec_rad, rotvec_rad))
@@ -68,7 +69,7 @@ def from_rotvec(rotvec_rad: np.ndarray) -> np.ndarray:
     return np.array([x, y, z, np.cos(angle_rad / 2)])
 
 
-@njit(cache=True)
+@compiled()
 def to_rotvec(q: np.ndarray) -> np.ndarray:
     """Return the rotation vector of a quaternion, the short way round."""
     sine = np.sqrt(dot(q, q))
@@ -76,13 +77,13 @@ def to_rotvec(q: np.ndarray) -> np.ndarray:
     return q[:3] * (angle_rad / sine if sine > 0 else 0.0)
 
 
-@njit(cache=True)
+@compiled()
 def skew(v: np.ndarray) -> np.ndarray:
     """Return the matrix that crosses the first three elements of v with a vector."""
     return np.array(((0.0, -v[2], v[1]), (v[2], 0.0, -v[0]), (-v[1], v[0], 0.0)))
 
 
-@njit(cache=True)
+@compiled()
 def matrix(q: np.ndarray) -> np.ndarray:
     """Return R_a_b, given q_a_b."""
     turn = skew(q)

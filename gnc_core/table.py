@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from gnc_core.compiled import compiled
 
 
-@njit(cache=True)
+@compiled()
 def interpolate(rows: np.ndarray, step_s: float, t_s: float) -> np.ndarray:
     """Return the cubic through the four rows around t_s, where row i is at i * step_s."""
     i = min(max(int(t_s / step_s), 1), len(rows) - 3)
@@ -19,7 +20,7 @@ def interpolate(rows: np.ndarray, step_s: float, t_s: float) -> np.ndarray:
     return row
 
 
-@njit(cache=True)
+@compiled()
 def _interpolate_each(rows: np.ndarray, step_s: float, t_s: np.ndarray) -> np.ndarray:
     out = np.empty((len(t_s), rows.shape[1]))
     for k in range(len(t_s)):

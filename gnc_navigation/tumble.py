@@ -1,15 +1,15 @@
 """A freely tumbling body's attitude and rate, and what becomes of errors in them."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_core.rigid_body import attitude_rates
 from gnc_core.rotations import dot, skew, times
 
 _MAX_TURN_RAD = 0.03
 
 
-@njit(cache=True)
+@compiled()
 def _rates(y: np.ndarray, inertia: np.ndarray, inverse_inertia: np.ndarray) -> np.ndarray:
     """y holds the quaternion, the body rate, and the errors' 6x6 transition matrix."""
     omega, none = y[4:7], np.zeros(3)
@@ -20,7 +20,7 @@ def _rates(y: np.ndarray, inertia: np.ndarray, inverse_inertia: np.ndarray) -> n
     return np.concatenate((q_rate, omega_rate, (A @ y[7:].reshape(6, 6)).ravel()))
 
 
-@njit(cache=True)
+@compiled()
 def tumble(
     q_eci_body: np.ndarray, omega_radps: np.ndarray, inertia: np.ndarray, dt_s: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,9 +1,9 @@
 """The mid-rate choice: when to take the next frame, and in which attitude."""
 
 import numpy as np
-from numba import njit
 from scipy.spatial.transform import Rotation
 
+from gnc_core.compiled import compiled
 from gnc_core.messages import Path, Shot
 from gnc_core.rotations import cross, dot, multiply, rotate, shortest_arc, unit
 from gnc_core.views import Views
@@ -20,7 +20,7 @@ _SCAN_PACES = 64
 _CHOICES_PER_PACE, _CHOICES = 3, 30
 
 
-@njit(cache=True)
+@compiled()
 def best_aim(look: np.ndarray, gain: np.ndarray, aims: np.ndarray, min_cos: float) -> int:
     """Return the one of the rows `aims` that has the most gain within the cone around it."""
     best, most = -1, -1.0

@@ -1,15 +1,15 @@
 """The monitor's bound on how near a drifting chaser can come, given its errors."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_core.rotations import dot
 
 _SOURCES = ((0, 3), (3, 6), (6, 7), (7, 8))
 """The columns of position, velocity, drag and solar pressure. Each error fills a ball."""
 
 
-@njit(cache=True)
+@compiled()
 def _distance_m(a: np.ndarray, b: np.ndarray, flow: np.ndarray, spread: np.ndarray) -> float:
     """Return a close lower bound on the range of a line and its errors, by Gilbert's algorithm."""
     moves = np.zeros((8, 3))
@@ -35,7 +35,7 @@ def _distance_m(a: np.ndarray, b: np.ndarray, flow: np.ndarray, spread: np.ndarr
     return best_m
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def drift_clearance_m(
     flow: np.ndarray,
     first_row: np.ndarray,

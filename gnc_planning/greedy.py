@@ -3,8 +3,8 @@
 from itertools import product
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_core.messages import Path
 from gnc_core.rotations import dot
 from gnc_planning.aiming import best_aim
@@ -110,7 +110,7 @@ class GreedyPlanner:
         return np.concatenate(rewards)
 
 
-@njit(cache=True)
+@compiled()
 def _roll_out(
     starts: np.ndarray,
     steps: int,

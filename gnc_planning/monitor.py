@@ -1,9 +1,9 @@
 """An independent check of every plan. It has its own dynamics, and imports no planner."""
 
 import numpy as np
-from numba import njit
 from scipy.spatial.transform import Rotation
 
+from gnc_core.compiled import compiled
 from gnc_core.earth import gravity_mps2
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Path, Slew, State
@@ -172,7 +172,7 @@ def _fundamental_matrices(ephemeris: Ephemeris) -> np.ndarray:
     return np.array(flow)
 
 
-@njit(cache=True)
+@compiled()
 def _tidal_matrices(r_eci_m: np.ndarray, R_eci_hill: np.ndarray, j2: float) -> np.ndarray:
     tidal = np.zeros((len(r_eci_m), 3, 3))
     for k in range(len(r_eci_m)):

@@ -1,9 +1,9 @@
 """What has been inspected, which pictures have disappointed, and what can still be hoped for."""
 
 import numpy as np
-from numba import njit
 
 from gnc_core.chance import admitted
+from gnc_core.compiled import compiled
 from gnc_core.findings import OTHER_GEOMETRY_RAD, Verdict
 from gnc_core.messages import Observations, State
 from gnc_core.rotations import dot
@@ -109,7 +109,7 @@ class Progress:
         return self.wanted[best[self.wanted] >= self._context.settings.min_nu]
 
 
-@njit(cache=True)
+@compiled()
 def _novelty(
     poi_id: np.ndarray,
     to_camera: np.ndarray,

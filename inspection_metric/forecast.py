@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.ndimage import gaussian_filter
 
+from gnc_core.compiled import compiled
 from gnc_core.views import Views
 
 BINS = (5, 5, 10, 6)
@@ -50,7 +50,7 @@ def _cells(views: Views, max_range_m: float) -> np.ndarray:
     return _index(views.class_id, range_share, views.normal, views.to_camera, views.to_sun)
 
 
-@njit(cache=True)
+@compiled()
 def _index(
     class_id: np.ndarray,
     range_share: np.ndarray,

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_core.views import Views
 from inspection_scene.lightable import MIN_COS_SUN
 from inspection_scene.scene import Scene
@@ -42,7 +42,7 @@ def cut_patches(scene: Scene, views: Views, image: np.ndarray, uv_px: np.ndarray
     return resample(np.ascontiguousarray(image), uv_px, side_px)
 
 
-@njit(cache=True)
+@compiled()
 def resample(image: np.ndarray, uv_px: np.ndarray, side_px: np.ndarray) -> np.ndarray:
     """Return bilinear squares, averaged where they shrink. The frame is mirrored at its edges."""
     patches = np.empty((len(uv_px), PATCH_PX, PATCH_PX * 3), np.uint8)
@@ -75,7 +75,7 @@ def resample(image: np.ndarray, uv_px: np.ndarray, side_px: np.ndarray) -> np.nd
     return patches.reshape(len(uv_px), PATCH_PX, PATCH_PX, 3)
 
 
-@njit(cache=True)
+@compiled()
 def _neighbours(at_px: np.ndarray, size_px: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the pixel before each coordinate, and the weight of the one after it."""
     last = size_px - 1

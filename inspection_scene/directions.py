@@ -1,15 +1,15 @@
 """A grid of directions over the whole sphere, unfolded from an octahedron onto a square."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_core.rotations import unit
 
 SIDE = 64
 """Cells along each edge of the square; a cell is about 3 degrees across."""
 
 
-@njit(cache=True)
+@compiled()
 def cell_of(x: float, y: float, z: float) -> int:
     """Return the index of the cell that holds a direction, which need not be a unit vector."""
     scale = 1 / (abs(x) + abs(y) + abs(z))

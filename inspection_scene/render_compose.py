@@ -1,8 +1,8 @@
 """Smooth the noise out of the bounced light, and lay the target over its backdrop."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from inspection_scene.render_view import Layers
 
 _RADIUS_PX = 5.0
@@ -33,7 +33,7 @@ def compose(frame: np.ndarray, layers: Layers, bounced_samples: int, focal_px: f
     _overlay(frame, layers.sunlight, color, sums, layers.cover)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _smooth(
     planes: np.ndarray, guide: np.ndarray, down: int, across: int, radius_px: float, slope: float
 ) -> np.ndarray:
@@ -63,13 +63,13 @@ def _smooth(
     return sums
 
 
-@njit(inline="always", fastmath=True)
+@compiled(inline="always", fastmath=True)
 def _add_product(total: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
     for i in range(len(total)):
         total[i] += a[i] * b[i]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _overlay(
     frame: np.ndarray, sunlight: np.ndarray, color: np.ndarray, sums: np.ndarray, cover: np.ndarray
 ) -> None:

@@ -4,10 +4,10 @@ from copy import copy
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from gnc_core import earth
 from gnc_core.camera import Camera
+from gnc_core.compiled import compiled
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import State
 from gnc_core.views import FrameViews, Views
@@ -169,7 +169,7 @@ def mean_earth(ephemeris: Ephemeris) -> np.ndarray:
     return (r_m * earth.RADIUS_M**2 / np.linalg.norm(r_m, axis=1, keepdims=True) ** 3).mean(axis=0)
 
 
-@njit(cache=True)
+@compiled()
 def _facing(
     r_cam_m: np.ndarray,
     r_poi_m: np.ndarray,
@@ -195,7 +195,7 @@ def _facing(
     return sample[:count], poi_id[:count], range_m[:count], to_camera[:count]
 
 
-@njit(cache=True)
+@compiled()
 def look_up(table: np.ndarray, poi_id: np.ndarray, direction: np.ndarray) -> np.ndarray:
     """Return the entries of a table by POI and cell of `directions`."""
     entries = np.empty(len(poi_id), table.dtype)

@@ -1,10 +1,10 @@
 """From the light that reaches the camera to the 8-bit frame that it sends."""
 
 import numpy as np
-from numba import njit
 from scipy.special import ndtri
 
 from gnc_core.camera import CameraSettings
+from gnc_core.compiled import compiled
 
 _LEVELS = 65535
 """Linear steps in the sRGB table: 20 to the darkest 8-bit step."""
@@ -70,7 +70,7 @@ def develop(radiance: np.ndarray, camera: CameraSettings, rng: np.random.Generat
     return frame.reshape(radiance.shape)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _expose(
     padded: np.ndarray,
     taps: np.ndarray,
@@ -95,7 +95,7 @@ def _expose(
     return frame
 
 
-@njit(inline="always", fastmath=True)
+@compiled(inline="always", fastmath=True)
 def _add_scaled(total: np.ndarray, weight: np.float32, values: np.ndarray) -> None:
     for i in range(len(total)):
         total[i] += weight * values[i]

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from gnc_core import earth
 from gnc_core.camera import Pinhole
+from gnc_core.compiled import compiled
 from gnc_core.lighting import Lighting
 from inspection_scene.render_surfaces import SUN_IRRADIANCE
 
@@ -87,8 +87,8 @@ class Sky:
 
 
 _Vector = tuple[float, float, float]
-_inline = njit(inline="always", fastmath=True, error_model="numpy")
-_compile = njit(cache=True, fastmath=True, error_model="numpy")
+_inline = compiled(inline="always", fastmath=True, error_model="numpy")
+_compile = compiled(fastmath=True, error_model="numpy")
 
 
 @_inline

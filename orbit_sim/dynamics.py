@@ -1,8 +1,8 @@
 """The chaser's true motion: full gravity beside the target's, and Euler's equations."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_core.earth import gravity_mps2
 from gnc_core.rigid_body import attitude_rates
 from gnc_core.rotations import cross, dot, inverse, multiply, rotate
@@ -14,7 +14,7 @@ R, V, Q, OMEGA, WHEELS = slice(0, 3), slice(3, 6), slice(6, 10), slice(10, 13), 
 _MAX_TURN_RAD = 0.05
 
 
-@njit(cache=True)
+@compiled()
 def _rates(
     y: np.ndarray,
     world: np.ndarray,
@@ -40,7 +40,7 @@ def _rates(
     return rates
 
 
-@njit(cache=True)
+@compiled()
 def advance(
     y: np.ndarray,
     t_s: float,
@@ -75,7 +75,7 @@ def advance(
     return y
 
 
-@njit(cache=True)
+@compiled()
 def in_hill(
     y: np.ndarray, q_eci_hill: np.ndarray, omega_hill_radps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,9 +1,9 @@
 """The judge: would a standard mark at a POI be resolved in this frame? Flight code never asks."""
 
 import numpy as np
-from numba import njit
 
 from gnc_core.camera import CameraSettings
+from gnc_core.compiled import compiled
 from gnc_core.messages import State
 from inspection_scene.mark import BARS, Marks, place_marks, sample
 from inspection_scene.scene import Scene
@@ -55,7 +55,7 @@ def contrast_to_noise(marks: Marks, radiance: np.ndarray, camera: CameraSettings
     return (ratio * marks.seen).mean(axis=2).min(axis=1) * (marks.bar_px >= 1)
 
 
-@njit(cache=True)
+@compiled()
 def _blurred_at(radiance: np.ndarray, pixels: np.ndarray, taps: np.ndarray) -> np.ndarray:
     """Return the blurred radiance at some pixels (u, v), with the frame's edges repeated."""
     blurred, reach = np.zeros((len(pixels), 3)), len(taps) // 2

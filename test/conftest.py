@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+# Each test session has a cache of its own, but need not compile the kernels again.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".numba_cache"))
+
 
 @pytest.fixture(scope="session")
 def models():

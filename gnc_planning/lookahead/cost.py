@@ -6,8 +6,8 @@ Lengths are in keep-out radii K, and speeds in n K.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_planning.lookahead.coverage import place_of
 
 SAMPLES_PER_ORBIT = 96
@@ -16,7 +16,7 @@ PASSIVE = np.float32(1.03)
 """Both are a little more than the monitor asks, for what happens between samples."""
 _ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-12)
 """The tables are single precision, which is several times quicker here. A bare 1.0 is double."""
-_kernel = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+_kernel = compiled(fastmath=True, error_model="numpy", _nrt=False)
 """These allocate nothing, and counting references to arrays would take most of their time."""
 
 
@@ -66,7 +66,7 @@ class Horizon(NamedTuple):
     budget: float
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _count(word: np.uint64) -> int:
     """Return the number of set bits. The compiler makes this one instruction."""
     count = 0
@@ -216,7 +216,7 @@ def _intrusion(
     return np.sqrt(worst / 4)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _clearance(
     spread: np.ndarray,
     k: int,

@@ -1,8 +1,8 @@
 """Which POIs a position sees and which a time lights, as sets of bits that are quick to combine."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_core.rotations import unit
 from gnc_planning.context import PlanningContext
 from inspection_scene.directions import CELLS, cell_of
@@ -25,7 +25,7 @@ def unpack(words: np.ndarray, count: int) -> np.ndarray:
     return np.unpackbits(words.view(np.uint8), axis=-1, count=count, bitorder="little").view(bool)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def place_of(x: float, y: float, z: float, shells_per_log: float) -> int:
     """Return the row of `Coverage.seen` for a target-frame position in keep-out radii."""
     shell = int(0.5 * np.log(x * x + y * y + z * z + 1e-12) * shells_per_log)
@@ -103,7 +103,7 @@ def _passable(
     return by_direction, by_range > _GOOD * nu.max()
 
 
-@njit(cache=True)
+@compiled()
 def _seen_from(
     places_m: np.ndarray,
     r_poi_m: np.ndarray,

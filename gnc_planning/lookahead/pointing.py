@@ -1,8 +1,8 @@
 """The order of the next frames: a beam search over groups of POIs, within the slew limits."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_core.rotations import dot
 from gnc_planning.aiming import MAX_AIMS
 from gnc_planning.context import Looks
@@ -38,7 +38,7 @@ def first_frame(
     return (k, boresight_eci) if k >= 0 else None
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _groups(look: np.ndarray, min_cos: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return boresights, and for each the rows in its cone and how many they are.
 
@@ -63,7 +63,7 @@ def _groups(look: np.ndarray, min_cos: float) -> tuple[np.ndarray, np.ndarray, n
     return aims, members, counts
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _beam_search(
     boresight: np.ndarray,
     starts: np.ndarray,
@@ -114,7 +114,7 @@ def _beam_search(
     return (node - 1) // _BEAM, pointing[node]
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _assign(into: np.ndarray, source: np.ndarray) -> None:
     for i in range(len(into)):
         into[i] = source[i]

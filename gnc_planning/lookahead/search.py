@@ -1,8 +1,8 @@
 """Simulated annealing over impulses. It is bounded by steps, not by the clock, so it repeats."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from gnc_planning.lookahead.cost import Horizon, follow, inspection_cost, locate, violation
 
 _BURN_COST = 0.02
@@ -70,12 +70,12 @@ def _sketches(horizon: Horizon, count: int, penalty: float, rng: np.random.Gener
     return np.stack(pool, axis=1).reshape(-1, slots, 3)
 
 
-@njit(cache=True)
+@compiled()
 def _prices(horizon: Horizon, dv: np.ndarray, penalty: float) -> np.ndarray:
     return np.array([_anneal(horizon, path, np.ones((1, 8)), 1.0, 1.0, penalty)[0] for path in dv])
 
 
-@njit(cache=True)
+@compiled()
 def _anneal(
     horizon: Horizon, dv: np.ndarray, draws: np.ndarray, hot: float, cold: float, penalty: float
 ) -> tuple[float, np.ndarray, float, np.ndarray]:
@@ -111,13 +111,13 @@ def _anneal(
     return cost, dv, best, best_dv
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _copy(source: np.ndarray, into: np.ndarray) -> None:
     for k in range(len(source)):
         into[k, 0], into[k, 1], into[k, 2] = source[k, 0], source[k, 1], source[k, 2]
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _list_burns(dv: np.ndarray, burns: np.ndarray) -> int:
     count = 0
     for k in range(len(dv)):
@@ -127,7 +127,7 @@ def _list_burns(dv: np.ndarray, burns: np.ndarray) -> int:
     return count
 
 
-@njit(cache=True)
+@compiled()
 def _mutate(dv: np.ndarray, burns: np.ndarray, u: np.ndarray, temperature: float) -> None:
     """Change the impulses in one way, chosen by the uniform numbers u.
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-from numba import njit
 
 from gnc_core.camera import Pinhole
+from gnc_core.compiled import compiled
 from gnc_core.lighting import Lighting
 from gnc_core.rotations import cross, unit
 from inspection_scene.model import TargetModel
@@ -73,7 +73,7 @@ class Predictor(Renderer):
         return np.stack([*frames, bounced.clip(0) / len(suns)], axis=2)
 
 
-@njit(cache=True)
+@compiled()
 def _bilinear(tile: np.ndarray, rays: np.ndarray, focal_px: float) -> np.ndarray:
     """Return a tile's pixels along rays in its own axes."""
     values = np.zeros(rays.shape[:2] + tile.shape[2:], np.float32)

@@ -1,9 +1,9 @@
 """What the nominal model says of a view before it is taken, and the forecast from that."""
 
 import numpy as np
-from numba import njit
 from scipy.ndimage import gaussian_filter
 
+from gnc_core.compiled import compiled
 from gnc_core.views import Views
 from inspection_scene.directions import CELLS, cell_of
 from inspection_scene.finish import finish_at
@@ -100,7 +100,7 @@ def _bounced(scene: Scene) -> np.ndarray:
     return 2 * _AROUND[:, 2] / len(_AROUND) @ light.reshape(len(pois), len(_AROUND), -1)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _shade(
     pois: np.ndarray,
     bounced: np.ndarray,

@@ -1,8 +1,8 @@
 """What a whole frame says about its camera: fine and coarse detail in a few telling tiles."""
 
 import numpy as np
-from numba import njit
 
+from gnc_core.compiled import compiled
 from inspection_scene.sensor import linear_from_srgb
 
 EDGE_TILES, FLAT_TILES = 14, 6
@@ -37,7 +37,7 @@ def describe_tiles(image: np.ndarray) -> np.ndarray:
     )
 
 
-@njit(cache=True)
+@compiled()
 def _survey(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each tile's sums of green, of squared unclipped steps in grey, and of clipping."""
     down, across = image.shape[0] // _SIDE_PX, image.shape[1] // _SIDE_PX
@@ -61,7 +61,7 @@ def _survey(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return level, edges, clipped
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _differences(
     image: np.ndarray,
     tiles: np.ndarray,
