@@ -29,6 +29,10 @@ class ControlSettings(Settings):
     mpc_thrust_weight: float = Field(30.0, ge=1e-3, le=1e6)
     """Cost of thrust against tracking error, with time counted in nodes. Higher is gentler."""
 
+    def tracking_s(self, period_s: float) -> float:
+        """Return the thrust MPC's time constant on an orbit of this period."""
+        return period_s / MPC_NODES_PER_ORBIT * (1 + self.mpc_thrust_weight) ** 0.25
+
     def clock(self, period_s: float, longest_s: float = math.inf) -> Clock:
         """Return the grid of times for an orbit of this period."""
         idle_s = min(self.max_step_s or period_s, period_s / MPC_NODES_PER_ORBIT, longest_s)

@@ -22,8 +22,8 @@ class CameraSettings(Settings):
     height_px: int = Field(256, ge=32, le=2048)
     """Frame height."""
     fov_deg: float | None = Field(None, ge=0.5, le=120)
-    """Horizontal field of view. Default: 20, narrower for a target that is small beside the
-    chaser."""
+    """Horizontal field of view. Default: 20, narrower where `limits.max_range_m` is long beside the
+    target."""
     position_m: Vector3 = (0.0, 0.0, 0.0)
     """Where the camera sits in the chaser's body frame."""
     mount_rpy_deg: Vector3 = (0.0, 0.0, 0.0)

@@ -28,9 +28,14 @@ def gravity_mps2(r_eci_m: np.ndarray, j2: float) -> np.ndarray:
     return np.array([across * r_eci_m[0], across * r_eci_m[1], polar * r_eci_m[2]])
 
 
+def density_kgpm3(radius_m: np.ndarray) -> np.ndarray:
+    """Return the air's density at some distances from the Earth's centre."""
+    logs = np.log(_DENSITY_KGPM3)
+    return np.exp(np.interp(radius_m - RADIUS_M, _ALTITUDE_M, logs, right=-np.inf))
+
+
 def drag_per_area_to_mass(r_eci_m: np.ndarray, v_eci_mps: np.ndarray) -> np.ndarray:
     """Return -rho |v| v / 2 in air that turns with the Earth: drag for Cd A / m = 1, (N, 3)."""
-    altitude_m = np.linalg.norm(r_eci_m, axis=1) - RADIUS_M
-    density = np.exp(np.interp(altitude_m, _ALTITUDE_M, np.log(_DENSITY_KGPM3), right=-np.inf))
+    density = density_kgpm3(np.linalg.norm(r_eci_m, axis=1))
     v_air_mps = v_eci_mps - np.cross([0, 0, SPIN_RADPS], r_eci_m)
     return -0.5 * (density * np.linalg.norm(v_air_mps, axis=1))[:, None] * v_air_mps

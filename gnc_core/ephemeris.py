@@ -16,7 +16,7 @@ from gnc_core.table import Table
 from gnc_core.target_motion import TargetMotionSettings, target_attitude
 
 LOOK_AHEAD_ORBITS = 3.0
-"""How far past the mission's end the tables go, for plans and safety checks made near it."""
+"""How far past the inspection's end the tables go, for plans made near it and for leaving."""
 _ROWS_PER_ORBIT = 720
 _TUMBLE_PER_ROW_RAD = np.radians(4)
 _MAX_TUMBLE_TURNS = 10_000
@@ -60,7 +60,7 @@ class Ephemeris:
         duration_orbits: float,
     ) -> None:
         assert orbit.epoch is not None
-        self.epoch = orbit.epoch
+        self._orbit, self.epoch = orbit, orbit.epoch
         self.environment = environment
         self.j2 = earth.J2 if environment.j2 else 0.0
         start = initial_state_eci(orbit)
@@ -91,6 +91,11 @@ class Ephemeris:
             -environment.solar_pressure_m2pkg * pressure_pa * unit(r_sun - r)
         )
         self._tabulate_attitude(motion)
+
+    def prolonged(self, orbits: float) -> "Ephemeris":
+        """Return the same orbit for so many more periods, without the target's own attitude."""
+        orbits += self.duration_s / self.period_s
+        return Ephemeris(self._orbit, self.environment, TargetMotionSettings(), orbits)
 
     def _table(self, values: np.ndarray) -> Table:
         return Table(np.ascontiguousarray(values), self.step_s)

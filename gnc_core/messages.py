@@ -142,11 +142,11 @@ class Decision:
     wake_s: float
     """The planner has nothing to add before this time, unless a frame comes."""
     ending: str = ""
-    """Why the mission is over; empty while it goes on. See `ENDINGS`."""
+    """Why the inspection is over, and the chaser should leave; empty until then. See `ENDINGS`."""
     note: str = ""
     """Something that went wrong at this step and what was done about it, for the run's record."""
     drift: bool = False
-    """The estimate is not to be trusted: drop the path, and make no thrust."""
+    """The estimate is not to be trusted: drop the path and the shot, and make no thrust."""
 
 
 ENDINGS = {
@@ -156,8 +156,10 @@ ENDINGS = {
     "out_of_fuel": "the delta-v budget is spent",
     "camera_black": "the camera gives black frames of sunlit POIs",
     "no_safe_path": "no path was found that keeps the safety constraints",
-    "navigation_lost": "the estimate was not good enough to burn on, so the chaser was left adrift",
+    "navigation_lost": "the estimate was not good enough to fly on",
 }
+FAILURES = "camera_black", "no_safe_path", "navigation_lost"
+"""The endings that fail a run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +177,7 @@ class Plan:
     capture: bool
     """Whether the camera takes a frame at next_s."""
     ending: str = ""
+    """That of the decision, at the mission's last step: once the chaser has parked or left."""
     note: str = ""
     drift: bool = False
     """Make no thrust. The path is then the coast through the estimate."""

@@ -12,7 +12,7 @@ _HOUR_S = 3600.0
 
 class NavigationSettings(Settings):
     """Where the estimate comes from. All but `mode` describe the filter's sensors. Errors are
-    standard deviations on each axis. R is the target's bounding radius, K the keep-out sphere's,
+    standard deviations on each axis. R is the target's bounding radius, B the berth (see `safety`),
     n the mean motion and d the range."""
 
     mode: Literal["truth", "filter"] = "truth"
@@ -40,9 +40,9 @@ class NavigationSettings(Settings):
     gyro_bias_degph: float = Field(5.0, ge=1e-4, le=500)
     """The gyro's bias at the start. It wanders by a tenth of this in an hour."""
     start_position_m: float | None = Field(None, gt=0)
-    """Error of the first estimate's position. Default: 0.04 K."""
+    """Error of the first estimate's position. Default: 0.04 B."""
     start_velocity_mps: float | None = Field(None, gt=0)
-    """Error of its velocity. Default: 0.2 n K."""
+    """Error of its velocity. Default: 0.2 n B."""
     start_attitude_deg: float = Field(1.0, ge=1e-3, le=10)
     """Error of its two attitudes."""
     start_tumble_degps: float = Field(0.02, ge=1e-6, le=0.5)
@@ -55,12 +55,12 @@ class NavigationSettings(Settings):
             raise ValueError("the outage must start before it ends")
         return outage
 
-    def resolved(self, keep_out_m: float, period_s: float) -> "NavigationSettings":
+    def resolved(self, berth_m: float, period_s: float) -> "NavigationSettings":
         """Return these settings with the defaults filled in."""
         return self.with_defaults(
             interval_s=float(round(period_s / 1000)),
-            start_position_m=0.04 * keep_out_m,
-            start_velocity_mps=0.2 * keep_out_m * 2 * np.pi / period_s,
+            start_position_m=0.04 * berth_m,
+            start_velocity_mps=0.2 * berth_m * 2 * np.pi / period_s,
         )
 
     @property

@@ -12,7 +12,7 @@ from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Path
 from gnc_core.relative_motion import RelativeMotion
 from gnc_core.views import Views
-from gnc_planning.safety import SafetySettings
+from gnc_planning.safety import SafetySettings, last_checked_s
 from gnc_planning.settings import PlanningSettings
 from inspection_scene.scene import Scene
 
@@ -34,6 +34,17 @@ class PlanningContext:
     frame_interval_s: float
     forecast: Callable[[Views], np.ndarray]
     seed: int
+
+    @property
+    def berth_m(self) -> float:
+        """The scale of the orbits to fly."""
+        assert self.safety.berth_m
+        return self.safety.berth_m
+
+    @property
+    def last_checked_s(self) -> float:
+        """Until when a path must keep the constraints."""
+        return last_checked_s(self.ephemeris)
 
     def views(
         self, t_s: np.ndarray, r_hill_m: np.ndarray, poi_id: np.ndarray, exact: bool = False

@@ -9,10 +9,10 @@ from gnc_ros.node import LockstepNode
 
 
 class DiscretePlannerNode(LockstepNode):
-    """The estimate, observations and the last plan in, a decision out."""
+    """The estimate, frames, observations and the last plan in, a decision out."""
 
     def __init__(self, node: Node, planner: DiscretePlanner, poi_count: int) -> None:
-        inputs = [*topics.ESTIMATE, topics.HEALTH, topics.OBSERVATIONS, *topics.PLANS]
+        inputs = [*topics.ESTIMATE, topics.HEALTH, topics.IMAGE, topics.OBSERVATIONS, *topics.PLANS]
         super().__init__(node, inputs, topics.DECISIONS)
         self._planner, self._poi_count = planner, poi_count
 
@@ -21,9 +21,10 @@ class DiscretePlannerNode(LockstepNode):
         plan = None
         while True:
             state = yield from self.inbox.estimate(plan.next_s if plan else None)
-            observations = None
+            frame = observations = None
             if plan is not None and plan.capture:
+                frame = yield from self.inbox.frame(state.t_s)
                 observations = yield from self.inbox.observations(state.t_s, self._poi_count)
-            decision = self._planner.step(state, observations, plan, self.inbox.now_s())
+            decision = self._planner.step(state, frame, observations, plan, self.inbox.now_s())
             self.send(self.outbox.decision(decision))
             plan = yield from self.inbox.plan(state.t_s)

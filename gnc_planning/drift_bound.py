@@ -1,86 +1,113 @@
-"""The monitor's bound on how near a drifting chaser can come, given its errors."""
+"""The monitor's bound on how near a drifting chaser can come, given its errors.
+
+A drift is an origin of eight numbers, which `flow[row]` turns into a position. The origin is
+wrong by `spread` times the errors of position, velocity, drag and solar pressure, each of which
+fills a unit ball.
+"""
 
 import numpy as np
 
 from gnc_core.compiled import compiled
-from gnc_core.rotations import dot
 
-_SOURCES = ((0, 3), (3, 6), (6, 7), (7, 8))
-"""The columns of position, velocity, drag and solar pressure. Each error fills a ball."""
+_SOURCES = (0, 3, 6, 7, 8, 9, 10, 11)
+"""Where the columns of each ball start. After the four errors come the line between two failures,
+the line between two rows, and what the error of drag adds to that."""
+_ITERATIONS = 40
 
-
-@compiled()
-def _distance_m(a: np.ndarray, b: np.ndarray, flow: np.ndarray, spread: np.ndarray) -> float:
-    """Return a close lower bound on the range of a line and its errors, by Gilbert's algorithm."""
-    moves = np.zeros((8, 3))
-    for source in range(8):
-        for i in range(3):
-            for j in range(8):
-                moves[source, i] += flow[i, j] * spread[j, source]
-    nearest, best_m = a.copy(), -1e30
-    for _ in range(400):
-        range_m = np.sqrt(dot(nearest, nearest)) + 1e-12
-        extreme = (a if dot(a, nearest) < dot(b, nearest) else b).copy()
-        for first, last in _SOURCES:
-            move, size2 = np.zeros(3), 1e-30
-            for source in range(first, last):
-                pull = dot(moves[source], nearest)
-                move, size2 = move + pull * moves[source], size2 + pull**2
-            extreme = extreme - move / np.sqrt(size2)
-        best_m = max(best_m, dot(extreme, nearest) / range_m)
-        if best_m >= 0.999 * range_m:
-            break
-        step = extreme - nearest
-        nearest = nearest + step * min(-dot(nearest, step) / (dot(step, step) + 1e-30), 1.0)
-    return best_m
+_kernel = compiled(fastmath=True, error_model="numpy")
 
 
-@compiled(fastmath=True)
-def drift_clearance_m(
+@_kernel
+def least_range_m(
+    flow: np.ndarray, first_row: np.ndarray, rows: int, origins: np.ndarray, spreads: np.ndarray
+) -> float:
+    """Return a lower bound on the range over some rows, after failing at or between the states."""
+    least_m, room = 1e30, np.empty((12, 3))
+    for late in range(len(origins)):
+        early = origins[max(late - 1, 0)]
+        for row in range(first_row[late], first_row[late] + rows):
+            _reach(flow, row, early, origins[late], spreads[late], room)
+            least_m = min(least_m, _range_m(room, least_m))
+    return least_m
+
+
+@_kernel
+def rows_clear(
     flow: np.ndarray,
     first_row: np.ndarray,
     rows: int,
     origins: np.ndarray,
     spreads: np.ndarray,
-    doubt_m: float,
-) -> float:
-    """Return a lower bound on the range within an orbit of failing at or between the states.
+    radius_m: float,
+) -> np.ndarray:
+    """Return for how many rows the drift from each state is sure to stay beyond a radius."""
+    clear, room = np.full(len(origins), rows), np.empty((12, 3))
+    for k in range(len(origins)):
+        for row in range(rows):
+            _reach(flow, first_row[k] + row, origins[k], origins[k], spreads[k], room)
+            if _range_m(room, radius_m) < radius_m:
+                clear[k] = row
+                break
+    return clear
 
-    Failures between two neighbouring states drift to the line between theirs. Each line is kept
-    beyond a plane, by as far as the errors can move it toward that plane. Two planes are tried:
-    square to the nearest point, and along the y axis, where the errors are longest. Where
-    both give less than doubt_m, the best plane is sought.
+
+@compiled(inline="always")
+def _reach(
+    flow: np.ndarray, row: int, a: np.ndarray, b: np.ndarray, spread: np.ndarray, out: np.ndarray
+) -> None:
+    """Describe all that the drift can reach until the next row: 11 columns, then their centre."""
+    for i in range(3):
+        for column in range(12):
+            out[column, i] = 0.0
+        for j in range(8):
+            middle = (flow[row + 1, i, j] + flow[row, i, j]) / 2
+            half_step = middle - flow[row, i, j]
+            for column in range(8):
+                out[column, i] += middle * spread[j, column]
+            out[8, i] += middle * (b[j] - a[j]) / 2
+            out[9, i] += half_step * (b[j] + a[j]) / 2
+            out[10, i] += half_step * spread[j, 6]
+            out[11, i] += middle * (b[j] + a[j]) / 2
+
+
+@compiled(inline="always")
+def _range_m(reach: np.ndarray, enough_m: float) -> float:
+    """Return a lower bound on the range of p + sum A_i u_i over |u_i| <= 1: close, or enough.
+
+    Any v gives the bound (p.v - sum |A_i' v|) / |v|. The nearest point gives the best, and is the
+    fixed point of v = (I + sum A_i A_i' / |A_i' v|)^-1 p. Long, thin errors do not slow that.
     """
-    least, a, b, normal, pull = 1e30, np.empty(3), np.empty(3), np.empty(3), np.empty(8)
-    for late in range(len(origins)):
-        early = max(late - 1, 0)
-        for row in range(first_row[late], first_row[late] + rows + 1):
-            for i in range(3):
-                a[i] = b[i] = 0.0
-                for j in range(8):
-                    a[i] += flow[row, i, j] * origins[early, j]
-                    b[i] += flow[row, i, j] * origins[late, j]
-            best = -1e30
-            for y in (1.0, 0.0):
-                dx, dy, dz = b[0] - a[0], y * (b[1] - a[1]), b[2] - a[2]
-                share = -(a[0] * dx + a[1] * dy + a[2] * dz) / (dx * dx + dy * dy + dz * dz + 1e-30)
-                share = min(max(share, 0.0), 1.0)
-                normal[0], normal[2] = a[0] + share * dx, a[2] + share * dz
-                normal[1] = y * a[1] + share * dy
-                range_m = np.sqrt(normal[0] ** 2 + normal[1] ** 2 + normal[2] ** 2) + 1e-12
-                pull[:] = 0.0
-                for j in range(8):
-                    toward = 0.0
-                    for i in range(3):
-                        toward += normal[i] * flow[row, i, j] / range_m
-                    for source in range(8):
-                        pull[source] += toward * spreads[late, j, source]
-                range_m -= np.sqrt(pull[0] ** 2 + pull[1] ** 2 + pull[2] ** 2) + abs(pull[6])
-                range_m -= np.sqrt(pull[3] ** 2 + pull[4] ** 2 + pull[5] ** 2) + abs(pull[7])
-                best = max(best, range_m)
-                if best >= least:
-                    break
-            if best < min(least, doubt_m):
-                best = max(best, _distance_m(a, b, flow[row], spreads[late]))
-            least = min(least, best)
-    return least
+    px, py, pz = reach[11, 0], reach[11, 1], reach[11, 2]
+    x, y, z, best_m = px, py, pz, 0.0
+    for _ in range(_ITERATIONS):
+        size_m, kept_m2 = np.sqrt(x * x + y * y + z * z) + 1e-12, px * x + py * y + pz * z
+        for source in range(len(_SOURCES) - 1):
+            kept_m2 -= _pull(reach, source, x, y, z)
+        best_m = max(best_m, kept_m2 / size_m)
+        if best_m >= enough_m or abs(best_m - size_m) < 1e-3 * size_m:
+            break
+        xx = yy = zz = 1.0
+        xy = xz = yz = 0.0
+        for source in range(len(_SOURCES) - 1):
+            weight = 1 / (_pull(reach, source, x, y, z) + 1e-4 * size_m**2)
+            for column in range(_SOURCES[source], _SOURCES[source + 1]):
+                a, b, c = reach[column, 0], reach[column, 1], reach[column, 2]
+                xx, yy, zz = xx + weight * a * a, yy + weight * b * b, zz + weight * c * c
+                xy, xz, yz = xy + weight * a * b, xz + weight * a * c, yz + weight * b * c
+        # Gaussian elimination, as the matrix is positive definite.
+        yy, yz, zz = yy - xy * xy / xx, yz - xy * xz / xx, zz - xz * xz / xx
+        qy, qz = py - xy * px / xx, pz - xz * px / xx
+        z = (qz - yz * qy / yy) / (zz - yz * yz / yy)
+        y = (qy - yz * z) / yy
+        x = (px - xy * y - xz * z) / xx
+        if not x * x + y * y + z * z > 1e-12 * (px * px + py * py + pz * pz):
+            break  # The errors hold the target's centre.
+    return best_m
+
+
+@compiled(inline="always")
+def _pull(reach: np.ndarray, source: int, x: float, y: float, z: float) -> float:
+    total = 0.0
+    for column in range(_SOURCES[source], _SOURCES[source + 1]):
+        total += (reach[column, 0] * x + reach[column, 1] * y + reach[column, 2] * z) ** 2
+    return np.sqrt(total)

@@ -11,9 +11,10 @@ from gnc_planning.aiming import best_aim
 from gnc_planning.context import Looks, PlanningContext
 from gnc_planning.progress import Progress
 from gnc_planning.slew import SlewLimits
-from gnc_planning.transfer import KEEP_OUT_MARGIN, closest_approach_m
+from gnc_planning.transfer import closest_approach_m
 
-_POOL_MARGIN = 1.08
+_POOL_MARGIN = 0.06
+"""In berths, beyond the nearest that a path may come."""
 _FALLBACKS = 8
 _PAIRS_PER_BATCH = 200_000
 
@@ -27,7 +28,7 @@ class GreedyPlanner:
         self._context, self._settings = context, context.settings.greedy
         self._slews = SlewLimits.of(context.chaser, context.clock)
         self._min_cos = context.scene.camera.pinhole.cos_half_field
-        settings, radius_m = self._settings, context.scene.keep_out_radius_m
+        settings, radius_m = self._settings, context.berth_m
         self._shapes = np.array(
             [
                 (a * radius_m, alpha, b * radius_m, alpha + lag)
@@ -45,20 +46,21 @@ class GreedyPlanner:
     ) -> tuple[list[Path], float]:
         """Return the orbits that beat the present one, best first, and when to choose again."""
         context, settings, motion = self._context, self._settings, self._context.motion
-        period_s, radius_m = motion.period_s, context.scene.keep_out_radius_m
+        period_s, clear_m = (
+            motion.period_s,
+            progress.safety.clear_m(context.scene.keep_out_radius_m),
+        )
         arrive_s = context.clock.ceil(t_s + settings.transfer_orbits * period_s)
         again_s = max(arrive_s, t_s + settings.replan_orbits * period_s)
         left_s = context.ephemeris.duration_s - arrive_s
-        safe = (
-            closest_approach_m(motion, path, t_s, again_s + period_s) >= KEEP_OUT_MARGIN * radius_m
-        )
+        safe = closest_approach_m(motion, path, t_s, again_s + period_s) >= clear_m
         if safe and left_s <= 0:
             return [], again_s
 
         pool = motion.closed_orbits(arrive_s, self._shapes)
         around_s = arrive_s + np.linspace(0, period_s, 120)
         range_m = np.linalg.norm(motion.coast(around_s, pool[:, None])[..., :3], axis=2)
-        pool = pool[range_m.min(axis=1) >= _POOL_MARGIN * radius_m]
+        pool = pool[range_m.min(axis=1) >= clear_m + _POOL_MARGIN * context.berth_m]
         present = motion.constants(path.t_s[-1], path.state_hill[-1])
         rollout_s = arrive_s + np.linspace(
             0, np.clip(left_s, 0, period_s), settings.rollout_steps, endpoint=False

@@ -5,9 +5,9 @@ import numpy as np
 from gnc_core.chance import admitted
 from gnc_core.compiled import compiled
 from gnc_core.findings import OTHER_GEOMETRY_RAD, Verdict
-from gnc_core.messages import Observations, State
+from gnc_core.messages import Observations
 from gnc_core.rotations import dot
-from gnc_core.views import Views
+from gnc_core.views import FrameViews, Views
 from gnc_planning.context import PlanningContext
 from gnc_planning.outlook import Outlook
 
@@ -48,13 +48,12 @@ class Progress:
         """Whether any POI that is not yet inspected has scored below its forecast."""
         return bool(np.any(self.trust[~self.inspected] < 1))
 
-    def update(self, state: State, observations: Observations) -> None:
-        """Take in the answer to the frame that was taken in this state."""
+    def update(self, views: FrameViews, uv_px: np.ndarray, observations: Observations) -> None:
+        """Take in the answer to a frame, given the POIs that are in it and their pixels."""
         context = self._context
         self.inspected[observations.poi_id[admitted(context.seed, observations)]] = True
         nu = np.zeros(len(self.inspected))
         nu[observations.poi_id] = observations.nu
-        views, uv_px = context.scene.in_frame(state, context.ephemeris)
         if observations.findings is not None:
             self._note_doubts(observations.poi_id, observations.findings["verdict"], views)
         # A patch that the frame's edge cuts says little about that geometry.

@@ -13,9 +13,9 @@ class GreedySettings(Settings):
     transfer_orbits: float = Field(0.3, ge=0.05, le=1)
     """Time allowed for the transfer to the chosen orbit."""
     radial_amplitudes: tuple[float, ...] = Field((0.7, 0.95, 1.2), min_length=1, max_length=8)
-    """The pool's radial amplitudes, in keep-out radii. Orbits that come too close are dropped."""
+    """The pool's radial amplitudes, in berths. Orbits that come too close are dropped."""
     normal_amplitudes: tuple[float, ...] = Field((0.0, 1.2, 1.7), min_length=1, max_length=8)
-    """The pool's cross-track amplitudes, in keep-out radii."""
+    """The pool's cross-track amplitudes, in berths."""
     phases: int = Field(8, ge=1, le=36)
     """In-plane phases in the pool. Each has four cross-track phases."""
     rollout_steps: int = Field(48, ge=4, le=360)
@@ -25,8 +25,8 @@ class GreedySettings(Settings):
 
 
 class LookaheadSettings(Settings):
-    """The `lookahead` planner's weights and effort. The unit of cost is a delta-v of n K: the
-    mean motion times the keep-out radius."""
+    """The `lookahead` planner's weights and effort. The unit of cost is a delta-v of n B: the
+    mean motion times the berth."""
 
     time_weight: float = Field(12.0, ge=0, le=1e4)
     """Cost of each orbit that passes before 95% of the lightable POIs are inspected."""

@@ -9,9 +9,8 @@ from gnc_core.messages import Path
 from gnc_core.relative_motion import RelativeMotion
 from gnc_core.rotations import unit
 
-KEEP_OUT_MARGIN = 1.02
-"""No path is flown that comes closer than this many keep-out radii."""
-_AIM_MARGIN = 1.05
+_AIM_MARGIN = 1.03
+"""For what happens between the checks."""
 _IMPULSES = 16
 _CHECKS = 48
 _ITERATIONS = 12
@@ -56,15 +55,12 @@ class TransferPlanner:
     answer stops improving: sequential convex programming.
     """
 
-    def __init__(
-        self, motion: RelativeMotion, clock: Clock, keep_out_m: float, max_accel_mps2: float
-    ) -> None:
-        self._motion, self._clock = motion, clock
-        self._keep_out_m, self._max_accel_mps2 = keep_out_m, max_accel_mps2
+    def __init__(self, motion: RelativeMotion, clock: Clock, max_accel_mps2: float) -> None:
+        self._motion, self._clock, self._max_accel_mps2 = motion, clock, max_accel_mps2
 
-    def plan(self, start: Path, goal: Path) -> Path:
-        """Return a path from a coast onto the goal's first knot, or raise SolveError."""
-        motion, clock, radius_m = self._motion, self._clock, self._keep_out_m
+    def plan(self, start: Path, goal: Path, radius_m: float) -> Path:
+        """Return a path from a coast to the goal's first knot, outside a radius, or SolveError."""
+        motion, clock = self._motion, self._clock
         start_s, end_s = float(start.t_s[0]), float(goal.t_s[0])
         slot_s = clock.floor((end_s - start_s) / _IMPULSES / 2)
         if slot_s < clock.step_s:

@@ -13,8 +13,8 @@ class LimitSettings(Settings):
     """The chaser's centre stays this far from the target's. Default: 1.1 R plus the chaser's
     radius."""
     max_range_m: float | None = Field(None, gt=0, le=1e5)
-    """Longest range at which a POI can be inspected. Default: 3 R, or 2.4 keep-out radii if that
-    is more."""
+    """Longest range at which a POI can be inspected. Default: 3 R, or 2.4 times
+    `safety.berth_m` if that is more."""
     max_incidence_deg: float = Field(70.0, ge=10, le=85)
     """Largest angle between a POI's normal and the direction to the camera."""
     feature_size_m: float | None = Field(None, gt=0, le=100)

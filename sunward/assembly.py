@@ -16,6 +16,7 @@ from gnc_core.views import Metric
 from gnc_navigation.filter import FilterNavigation
 from gnc_navigation.kalman import Kalman
 from gnc_navigation.truth import TruthNavigation
+from gnc_planning.camera_watch import CameraWatch
 from gnc_planning.context import PlanningContext
 from gnc_planning.discrete import DiscretePlanner
 from gnc_planning.monitor import Monitor
@@ -224,9 +225,8 @@ class Assembly:
             forecast=self.metric(mission.forecast or mission.metric).forecast,
             seed=mission.seed,
         )
-        return DiscretePlanner(
-            context, load_plugin("planner", mission.planner)(context), self.monitor
-        )
+        planner = load_plugin("planner", mission.planner)(context)
+        return DiscretePlanner(context, planner, self.monitor, CameraWatch(mission.camera))
 
     def trajectory_planner(self) -> TrajectoryPlanner:
         """Return the trajectory planner component."""

@@ -6,11 +6,11 @@ from gnc_core.camera import Camera
 from gnc_core.chance import generator
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.errors import InputError
-from gnc_core.messages import Path
 from gnc_core.plugins import load_plugin
 from gnc_core.relative_motion import RelativeMotion
 from gnc_planning.monitor import Monitor
 from isaac_bridge.process import isaac_python
+from sunward.berth import RANGE_BERTHS, Upsets
 from sunward.mission import Mission
 from sunward.testbed_mission import fit_to_testbed
 
@@ -42,34 +42,39 @@ def with_sizes(mission: Mission, radius_m: float) -> Mission:
     """Fill in what follows from the target's bounding radius."""
     if mission.testbed.enabled:
         mission = fit_to_testbed(mission, radius_m)
-    limits = mission.limits.resolved(radius_m, mission.chaser.radius_m)
-    assert limits.max_range_m
+    upsets, limits = Upsets.of(mission), mission.limits.resolved(radius_m, mission.chaser.radius_m)
+    assert limits.keep_out_radius_m and limits.max_range_m
+    keep_out_m, range_m = limits.keep_out_radius_m, limits.max_range_m
+    berth_m = mission.safety.berth_m or upsets.berth_m(keep_out_m)
+    if mission.limits.max_range_m is None:
+        range_m = max(range_m, RANGE_BERTHS * berth_m)
+        limits = limits.model_copy(update={"max_range_m": range_m})
+    elif mission.safety.berth_m is None:  # The user's range holds, and the orbits keep within it.
+        berth_m = min(berth_m, max(keep_out_m + upsets.stray_m, range_m / RANGE_BERTHS))
     # From the longest range, a frame spans the same share of any target.
-    half_field = np.tan(np.radians(_REFERENCE_FOV_DEG / 2)) * 3 * radius_m / limits.max_range_m
+    half_field = np.tan(np.radians(_REFERENCE_FOV_DEG / 2)) * 3 * radius_m / range_m
     fov_deg = round(float(np.clip(2 * np.degrees(np.arctan(half_field)), 0.5, 120)), 6)
     camera = mission.camera.with_defaults(fov_deg=fov_deg)
-    return mission.model_copy(update={"limits": limits, "camera": camera})
+    safety = upsets.allowed_for(mission.safety, berth_m)
+    return mission.model_copy(update={"limits": limits, "camera": camera, "safety": safety})
 
 
 def with_start(mission: Mission, ephemeris: Ephemeris, motion: RelativeMotion) -> Mission:
-    """Fill in the errors, the constraints and the start, and refuse a start that is not safe."""
-    keep_out_m = mission.limits.keep_out_radius_m
-    assert keep_out_m
-    enforce = getattr(load_plugin("planner", mission.planner), "safe_by_default", True)
-    # A drawn start needs the safety errors, and the keep-in radius needs the start.
-    safety = mission.safety.resolved(enforce, keep_out_m, ephemeris, 0.0, mission.chaser)
-    if mission.navigation.mode == "filter":
-        safety = safety.widened_for_start()
+    """Fill in the start, and the constraints and the filter's first errors that go with it."""
+    safety, navigation, adrift_orbits = mission.safety, mission.navigation, 0.0
+    berth_m = safety.berth_m
+    assert berth_m
+    if navigation.mode == "filter":
+        navigation = navigation.resolved(berth_m, ephemeris.period_s)
+        safety, adrift_orbits = safety.widened_for_start(), safety.max_drift_orbits
     monitor = make_monitor(mission.model_copy(update={"safety": safety}), ephemeris)
-    start = mission.start.resolved(mission.seed, motion, monitor)
+    start = mission.start.resolved(mission.seed, motion, monitor, adrift_orbits)
     range_m = float(np.linalg.norm(start.state_hill[:3]))
-    safety = mission.safety.resolved(enforce, keep_out_m, ephemeris, range_m, mission.chaser)
-    monitor.safety, coast = safety, Path.coasting(0.0, 0.0, start.state_hill)
-    if objection := monitor.objection(coast, 0, ephemeris.period_s / 48):
-        raise InputError(
-            f"The start is not safe: {objection}. Change 'start', or the limit in 'safety'."
-        )
-    navigation = mission.navigation.resolved(keep_out_m, ephemeris.period_s)
+    safety = mission.safety.with_defaults(
+        enforce=getattr(load_plugin("planner", mission.planner), "safe_by_default", True),
+        speed_limit_ps=3 * float(ephemeris.omega_hill_radps.values[:, 2].max()),
+        keep_in_radius_m=max(8 * berth_m, 3 * range_m),
+    )
     return mission.model_copy(update={"navigation": navigation, "safety": safety, "start": start})
 
 

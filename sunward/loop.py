@@ -23,7 +23,7 @@ def fly(assembly: Assembly) -> Iterator[Step]:
         else:
             state = navigation.step(truth.state)
         observations = inspector.step(state, truth.frame) if truth.frame else None
-        decision = discrete.step(state, observations, plan)
+        decision = discrete.step(state, truth.frame, observations, plan)
         plan = trajectory.step(state, decision)
         force_n, torque_nm = thrust.step(state, plan), attitude.step(state, plan)
         yield Step(truth, state, observations, decision, plan, force_n, torque_nm)

@@ -9,7 +9,6 @@ from gnc_core.camera import brightness
 from gnc_core.chance import admitted
 from gnc_core.messages import Observations, Truth
 from sunward.assembly import Assembly
-from sunward.camera_watch import CameraWatch
 from sunward.damage_log import DamageLog
 from sunward.run_folder import csv_text, write_whole
 
@@ -22,7 +21,7 @@ class PoiLog:
     def __init__(self, assembly: Assembly, folder: Path) -> None:
         self._assembly, self._folder, count = assembly, folder, len(assembly.scene.pois)
         self.inspected_s = np.full(count, np.inf)
-        self.frames, self.watch = 0, CameraWatch(assembly.mission.camera)
+        self.frames = 0
         self._damage = DamageLog(assembly, folder)
         searched = assembly.mission.record.can_be_legible
         self._can_be_legible = assembly.can_be_legible if searched else None
@@ -37,7 +36,6 @@ class PoiLog:
         self.frames += 1
         views = assembly.true_scene.in_frame(truth.state, assembly.ephemeris)[0]
         self._pictured[views.poi_id[views.unshadowed & (views.sun_fraction > 0)]] = True
-        self.watch.see(image, views)
         new = admitted(assembly.mission.seed, observations)
         new &= np.isinf(self.inspected_s[observations.poi_id])
         name = f"frames/{self.frames:05d}.png" if image.size else None

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gnc_core.messages import ENDINGS, Step
+from gnc_core.messages import ENDINGS, FAILURES, Step
 from sunward.assembly import Assembly
 from sunward.margins import FlownMargins
 from sunward.poi_log import PoiLog
@@ -45,13 +45,15 @@ class Recorder:
         # The next step may be long in coming, so a POI is saved as soon as it is admitted.
         if news or time.monotonic() - self._saved_at > _SAVE_EVERY_S:
             self.save()
-        return "camera_black" if self._pois.watch.failed else step.plan.ending
+        return step.plan.ending
 
     def save(self, ending: str = "") -> dict[str, Any]:
         """Bring the files up to date and return the summary. An ending completes the run."""
         with (self._folder / "trajectory.csv").open("a") as file:
             np.savetxt(file, rows := self._track.take(), "%.10g", ",")
         self._margins.add(rows)
+        if ending:
+            self._margins.end()
         self._pois.save(ending)
         summary = self._summary(ending)
         write_whole(self._folder / "summary.json", json.dumps(summary, indent=2) + "\n")
@@ -60,13 +62,15 @@ class Recorder:
 
     def _summary(self, ending: str) -> dict[str, Any]:
         assembly, mission, track = self._assembly, self._assembly.mission, self._track
-        failed = (
-            ending in ("no_safe_path", "navigation_lost", "camera_black") or self._margins.broken
-        )
+        broken = [
+            f"it broke the margin {name} by {-m:.3g}" for name, m in self._margins.broken.items()
+        ]
+        failed = broken or ending in FAILURES
+        causes = [ENDINGS[ending]] if ending in FAILURES or (ending and not broken) else []
         return {
             "format": FORMAT,
             "status": "failed" if failed else "flown" if ending else "incomplete",
-            "ending": ENDINGS.get(ending),
+            "ending": ", and ".join(causes + broken) or None,
             "metric": mission.metric,
             "planner": mission.planner,
             "seed": mission.seed,
@@ -76,6 +80,7 @@ class Recorder:
             "min_range_m": track.min_range_m if np.isfinite(track.min_range_m) else None,
             "margins": self._margins.worst,
             "margins_enforced": self._margins.enforced,
+            "safe_orbits": self._margins.safe_orbits,
             "events": self._events,
             "mean_motion_radps": assembly.ephemeris.mean_motion_radps,
             "sim_time_s": self._t_s,

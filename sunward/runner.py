@@ -12,6 +12,7 @@ from sunward.console import print_target, progress_bar
 from sunward.interrupts import uninterrupted
 from sunward.loop import fly
 from sunward.mission import Mission
+from sunward.preflight import preflight, refuse
 from sunward.recorder import Recorder, provenance
 from sunward.report.single import finish_run
 from sunward.run_folder import Run, check_unused, create_run_folder
@@ -24,6 +25,7 @@ def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Assembly
     assembly = Assembly(mission).resolve()
     if verbose:
         print_target(assembly)
+    refuse(preflight(assembly))
     assembly.damage  # noqa: B018  Building it checks the `truth` and `damage` sections.
     ensure_trained(assembly, verbose)
     assembly.metric(mission.metric)

@@ -86,7 +86,7 @@ def _defaults(mission: Mission, turn_radps: float, radius_m: float) -> dict[str,
         },
         "camera": {"min_interval_s": _FRAME_INTERVAL_S * time},
         "render": {"sky": False},
-        "safety": {"passive": False, "sun_exclusion_deg": 0},
+        "safety": {"passive": False, "clear_orbits": 0, "sun_exclusion_deg": 0},
         "start": {"v_hill_mps": (0, 0, 0)},
     }
 

@@ -92,7 +92,7 @@ class RoomFlight:
         if self._decision is None:
             frame = Frame(state.t_s, np.zeros((0, 0, 3), np.uint8))
             seen = self._inspector.step(state, frame) if last and last.capture else None
-            self._decision = self.discrete.step(state, seen, last, self._newest.t_s)
+            self._decision = self.discrete.step(state, frame, seen, last, self._newest.t_s)
             self._decided_s = self.now_s
         if self.now_s >= self._decided_s + self.planning_s:
             self.plan = self._trajectory.step(state, self._decision, self._newest.t_s)

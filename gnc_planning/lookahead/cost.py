@@ -1,6 +1,6 @@
 """What a sequence of impulses costs, and by how much it breaks the constraints.
 
-Lengths are in keep-out radii K, and speeds in n K.
+Lengths are in berths B, and speeds in n B.
 """
 
 from typing import NamedTuple
@@ -11,13 +11,13 @@ from gnc_core.compiled import compiled
 from gnc_planning.lookahead.coverage import place_of
 
 SAMPLES_PER_ORBIT = 96
-KEEP_OUT = 1.06
-PASSIVE = np.float32(1.03)
-"""Both are a little more than the monitor asks, for what happens between samples."""
+SLOT = 6
+"""Samples from one slot to the next."""
 _ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-12)
 """The tables are single precision, which is several times quicker here. A bare 1.0 is double."""
 _kernel = compiled(fastmath=True, error_model="numpy", _nrt=False)
 """These allocate nothing, and counting references to arrays would take most of their time."""
+_Vector = tuple[np.float32, np.float32, np.float32]
 
 
 class Horizon(NamedTuple):
@@ -33,7 +33,7 @@ class Horizon(NamedTuple):
     phi: np.ndarray
     """Constants to state, for the S samples and an orbit beyond them: (6, 6, S + H)."""
     phi_target: np.ndarray
-    """Constants to position in the target frame, shape (3, 6, S)."""
+    """Constants to position in the target frame, in keep-out radii; shape (3, 6, S)."""
     seen: np.ndarray
     shells_per_log: float
     lit: np.ndarray
@@ -52,11 +52,16 @@ class Horizon(NamedTuple):
     coverage_weight: float
     drift: np.ndarray
     """Where disturbances carry a chaser that fails at a slot, over H samples: (K, 3, H)."""
+    drag: np.ndarray
+    """How far the error of drag moves that place each way, in the same shape."""
     spread: np.ndarray
     """The terms xx, yy, zz and xy of two ellipsoids around that place, shape (K, 8, H): one that
-    holds the errors of position and disturbance, and one for a unit error of velocity."""
+    holds the errors of position and solar pressure, and one for a unit error of velocity."""
     passive: bool
-    """Whether failing at every slot must be safe, or only at the last."""
+    """Whether failing at every slot must be safe."""
+    keep_out: float
+    keep_out_adrift: np.float32
+    """The nearest that the path may come, and that free drift may."""
     velocity_error: float
     thrust_error: float
     keep_in: float
@@ -169,15 +174,15 @@ def violation(
             after = room[side]
             _coast(phi, constants[k + 1], first, known, after)
         worst = 0.0
-        for s in range(first, slots[k + 1] + 1 if k + 1 < len(slots) else len(horizon.lit)):
+        for s in range(first, slots[k + 1] + 1 if k + 1 < len(slots) else first + SLOT + 1):
             distance = np.sqrt(after[0, s] ** 2 + after[1, s] ** 2 + after[2, s] ** 2)
             speed = np.sqrt(after[3, s] ** 2 + after[4, s] ** 2 + after[5, s] ** 2)
             too_far, too_fast = distance - horizon.keep_in, speed / horizon.speed_limit - distance
-            worst = max(worst, KEEP_OUT - distance, 0.1 * too_far, too_fast)
+            worst = max(worst, horizon.keep_out - distance, 0.1 * too_far, too_fast)
             for i in range(3):
                 worst = max(worst, abs(after[i, s]) - horizon.keep_in_box[i])
         total += worst + max(size - horizon.max_impulse, 0.0)
-        if horizon.passive or k == len(slots) - 1:
+        if horizon.passive:
             total += _intrusion(horizon, before, after, k, size)
         if total > enough:
             break
@@ -190,49 +195,58 @@ def _intrusion(
 ) -> float:
     """Return how far a chaser that fails before, during or after slot k's impulse may drift in.
 
-    A burn that is cut short ends on the line between the two coasts. The errors lie within an
-    ellipsoid, which moves that line toward the target by a distance that depends on the view:
-    from the nearest point, or along the y axis, where the ellipsoid is longest.
+    A burn that is cut short ends on the line between the two coasts, and the error of drag sweeps
+    that line along another. The other errors lie within an ellipsoid. All of it is kept beyond one
+    of two planes: square to the nearest point, or along the y axis, where the ellipsoid is longest.
     """
-    drift, spread, first = horizon.drift, horizon.spread, np.uint64(horizon.slot_sample[k])
+    drift, drag, spread = horizon.drift, horizon.drag, horizon.spread
+    first, least = np.uint64(horizon.slot_sample[k]), horizon.keep_out_adrift
     slip, worst = np.float32(horizon.velocity_error + horizon.thrust_error * size), _ZERO
     for h in range(np.uint64(drift.shape[2])):
         s = first + h
-        x, y, z = (
+        place = (
             after[0, s] + drift[k, 0, h],
             after[1, s] + drift[k, 1, h],
             after[2, s] + drift[k, 2, h],
         )
-        dx, dy, dz = (
-            before[0, s] - after[0, s],
-            before[1, s] - after[1, s],
-            before[2, s] - after[2, s],
-        )
+        burn = before[0, s] - after[0, s], before[1, s] - after[1, s], before[2, s] - after[2, s]
+        push = drag[k, 0, h], drag[k, 1, h], drag[k, 2, h]
+        nearest = _nearest(_nearest(place, burn, _ZERO), push, -_ONE)
+        across = _nearest((place[0], _ZERO, place[2]), (burn[0], _ZERO, burn[2]), _ZERO)
+        across = _nearest(across, (push[0], _ZERO, push[2]), -_ONE)
         clear = max(
-            _clearance(spread, k, h, slip, x, y, z, dx, dy, dz),
-            _clearance(spread, k, h, slip, x, _ZERO, z, dx, _ZERO, dz),
+            _beyond(nearest, place, burn, push, spread, k, h, slip),
+            _beyond(across, place, burn, push, spread, k, h, slip),
         )
-        worst += max(PASSIVE - clear, _ZERO) * (PASSIVE - clear)
+        worst += max(least - clear, _ZERO) * (least - clear)
     return np.sqrt(worst / 4)
 
 
 @compiled(inline="always")
-def _clearance(
+def _dot(a: _Vector, b: _Vector) -> np.float32:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@compiled(inline="always")
+def _nearest(point: _Vector, line: _Vector, least: np.float32) -> _Vector:
+    """Return the nearest to the target of point + share * line, for shares from least to one."""
+    share = min(max(-_dot(point, line) / (_dot(line, line) + _TINY), least), _ONE)
+    return point[0] + share * line[0], point[1] + share * line[1], point[2] + share * line[2]
+
+
+@compiled(inline="always")
+def _beyond(
+    normal: _Vector,
+    place: _Vector,
+    burn: _Vector,
+    push: _Vector,
     spread: np.ndarray,
     k: int,
     h: int,
     slip: np.float32,
-    x: np.float32,
-    y: np.float32,
-    z: np.float32,
-    dx: np.float32,
-    dy: np.float32,
-    dz: np.float32,
 ) -> np.float32:
-    back = min(
-        max(-(x * dx + y * dy + z * dz) / (dx * dx + dy * dy + dz * dz + _TINY), _ZERO), _ONE
-    )
-    x, y, z = x + back * dx, y + back * dy, z + back * dz
+    """Return how far from the target a plane with this normal has all of the drift beyond it."""
+    x, y, z = normal
     xx, yy, zz, xy = x * x, y * y, z * z, (x + x) * y
     fixed = (
         xx * spread[k, 0, h] + yy * spread[k, 1, h] + zz * spread[k, 2, h] + xy * spread[k, 3, h]
@@ -240,5 +254,7 @@ def _clearance(
     slipped = (
         xx * spread[k, 4, h] + yy * spread[k, 5, h] + zz * spread[k, 6, h] + xy * spread[k, 7, h]
     )
-    lost = np.sqrt(abs(fixed)) + slip * np.sqrt(abs(slipped))
-    return (xx + yy + zz - lost) / np.sqrt(xx + yy + zz + _TINY)
+    kept = _dot(normal, place) + min(_dot(normal, burn), _ZERO) - abs(_dot(normal, push))
+    return (kept - np.sqrt(abs(fixed)) - slip * np.sqrt(abs(slipped))) / np.sqrt(
+        xx + yy + zz + _TINY
+    )

@@ -8,7 +8,7 @@ from gnc_core.chance import generator
 from gnc_core.errors import SolveError
 from gnc_core.messages import Path
 from gnc_planning.context import Looks, PlanningContext
-from gnc_planning.lookahead.cost import SAMPLES_PER_ORBIT, Horizon, follow, locate
+from gnc_planning.lookahead.cost import SAMPLES_PER_ORBIT, SLOT, Horizon, follow, locate
 from gnc_planning.lookahead.coverage import Coverage, pack, place_of, unpack
 from gnc_planning.lookahead.light import Light
 from gnc_planning.lookahead.pointing import first_frame
@@ -18,10 +18,13 @@ from gnc_planning.slew import SlewLimits
 from gnc_planning.transfer import burn_path
 from inspection_scene.lightable import find_lightable
 
-_SAMPLES_PER_SLOT = 6
 _HORIZON_SAMPLES = 2 * SAMPLES_PER_ORBIT
 _MAX_IMPULSE = 4.0
 _GOALS = 4
+_PATH_MARGIN, _DRIFT_MARGIN = 0.04, 0.03
+"""In berths, beyond what the monitor asks, for what happens between samples."""
+_LEAST_RADIUS = 0.3
+"""In berths. A drift could pass a smaller sphere between two samples."""
 _NEARLY_DONE = 0.02
 """Second looks wait until only this share of the POIs is left."""
 _SHAPE_BOUNDS = (1.1, 0, 0.5, 0), (1.7, 2 * np.pi, 2.3, 2 * np.pi)
@@ -51,7 +54,7 @@ class LookaheadPlanner:
 
     def __init__(self, context: PlanningContext) -> None:
         self._context, self._settings = context, context.settings.lookahead
-        motion, radius_m = context.motion, context.scene.keep_out_radius_m
+        motion, radius_m = context.motion, context.berth_m
         self._speed_mps = radius_m * motion.mean_motion_radps
         self._units = np.repeat([radius_m, self._speed_mps], 3)
         self._sample_s = motion.period_s / SAMPLES_PER_ORBIT
@@ -79,7 +82,7 @@ class LookaheadPlanner:
             return [], float(path.t_s[path.t_s > t_s][0])
         samples = self._samples_from(int(np.ceil((t_s + self._lead_s) / self._sample_s)))
         # Slots keep their places from plan to plan, so that the last plan stays as safe as it was.
-        slot_sample = np.flatnonzero(samples % _SAMPLES_PER_SLOT == 1)
+        slot_sample = np.flatnonzero(samples % SLOT == 1)
         slot_s = context.clock.nearest(samples[slot_sample] * self._sample_s)
         again_s = slot_s[0] + settings.replan_orbits * context.motion.period_s - 2 * self._sample_s
         on_s, off_s, accel_mps2 = path.t_s[:-1], path.t_s[1:], path.accel_hill_mps2[:-1]
@@ -119,8 +122,8 @@ class LookaheadPlanner:
         return first_frame(looks, worth, self._slews, self._min_cos)
 
     def _samples_from(self, first: int) -> np.ndarray:
-        last = int(self._context.ephemeris.duration_s / self._sample_s) + 2
-        return np.arange(first, np.clip(last, first + _SAMPLES_PER_SLOT, first + _HORIZON_SAMPLES))
+        last = int(self._context.last_checked_s / self._sample_s) + 2
+        return np.arange(first, np.clip(last, first + SLOT, first + _HORIZON_SAMPLES))
 
     def _note_chances(self, horizon: Horizon, samples: np.ndarray, dv: np.ndarray) -> None:
         """Count, from each sample, the samples in the next half orbit that offer each POI."""
@@ -153,7 +156,7 @@ class LookaheadPlanner:
         )
         assert safety.position_error_m is not None and safety.velocity_error_mps is not None
         assert safety.keep_in_radius_m and safety.speed_limit_ps
-        motion, radius_m = context.motion, units[0]
+        motion, radius_m, keep_out_m = context.motion, units[0], context.scene.keep_out_radius_m
         hopeful = np.zeros(len(self._lightable), bool)
         hopeful[progress.hopeful(start.stamp_s)] = True
         if np.mean(hopeful & self._lightable & ~progress.inspected) > _NEARLY_DONE:
@@ -161,18 +164,18 @@ class LookaheadPlanner:
         for poi_id in np.flatnonzero(hopeful & (progress.trust < 1)).tolist():
             self._coverage.forget(poi_id, progress.failed_views(poi_id))
 
-        drifting = SAMPLES_PER_ORBIT + _SAMPLES_PER_SLOT
+        drifting = SAMPLES_PER_ORBIT + SLOT
         t_s = np.arange(samples[0], samples[-1] + drifting + 1) * self._sample_s
         phi = motion.phi(t_s) * units / units[:, None]
         unflow = motion.phi_inverse(slot_s) * units / units[:, None]
         later = slot_sample[:, None] + np.arange(drifting)
         pushed = (motion.drift(t_s)[later] - motion.drift(slot_s)[:, None]) / units[:, None]
         drift, response = phi[later, :3] @ pushed, phi[later, :3] @ unflow[:, None]
-        unknown = drift * context.ephemeris.environment.model_error
+        model_error = context.ephemeris.environment.model_error
+        drag = drift[..., 0] * max(safety.drag_error, model_error)
         errors = [
             response[..., :3] * safety.position_error_m / radius_m,
-            unknown[..., :1],
-            unknown[..., 1:],
+            drift[..., 1:] * model_error,
         ]
         spread = np.concatenate([_ellipsoid(errors), _ellipsoid([response[..., 3:]])], axis=2)
         R_target_hill = context.ephemeris.R_hill_target(t_s[: len(samples)]).inv().as_matrix()
@@ -184,7 +187,7 @@ class LookaheadPlanner:
             slot_sample=slot_sample,
             kick=unflow[:, :, 3:].copy(),
             phi=phi.transpose(1, 2, 0).astype(np.float32, order="C"),
-            phi_target=(R_target_hill @ phi[: len(samples), :3])
+            phi_target=(R_target_hill @ phi[: len(samples), :3] * radius_m / keep_out_m)
             .transpose(1, 2, 0)
             .astype(np.float32, order="C"),
             seen=self._coverage.seen,
@@ -198,8 +201,11 @@ class LookaheadPlanner:
             time_weight=settings.time_weight,
             coverage_weight=settings.coverage_weight * stance.coverage_factor,
             drift=drift.sum(axis=3).swapaxes(1, 2).astype(np.float32, order="C"),
+            drag=drag.swapaxes(1, 2).astype(np.float32, order="C"),
             spread=spread.swapaxes(1, 2).astype(np.float32, order="C"),
-            passive=bool(safety.enforce and safety.passive),
+            passive=safety.passively_safe,
+            keep_out=max(safety.clear_m(keep_out_m) / radius_m, _LEAST_RADIUS) + _PATH_MARGIN,
+            keep_out_adrift=np.float32(max(keep_out_m / radius_m, _LEAST_RADIUS) + _DRIFT_MARGIN),
             velocity_error=safety.velocity_error_mps / self._speed_mps,
             thrust_error=safety.thrust_error,
             keep_in=0.98 * safety.keep_in_radius_m / radius_m,

@@ -12,7 +12,7 @@ _POPULATIONS = (32, 16, 8, 4, 2, 1)
 _HOT, _COLD = 0.03, 0.002
 """Temperatures, as shares of the weight on time and a tenth of that on coverage."""
 _PENALTIES, _SKETCH_PENALTY = (1.2, 12.0), 0.3
-"""The price of breaking a constraint by one keep-out radius, in the same shares."""
+"""The price of breaking a constraint by one berth, in the same shares."""
 
 
 def search(

@@ -1,0 +1,234 @@
+"""What can be known before flying: whether this chaser can inspect this target at all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gnc_core.errors import InputError
+from gnc_core.messages import Path
+from gnc_core.plugins import load_plugin
+from gnc_navigation.filter import FilterNavigation
+from gnc_navigation.settings import NavigationSettings
+from gnc_planning.confidence import distrust
+from gnc_planning.fuel import FuelGauge
+from gnc_planning.safety import READY
+from gnc_planning.slew import SlewLimits
+from orbit_sim.sensors import Sensors
+from sunward.assembly import Assembly
+from sunward.berth import RANGE_BERTHS, Upsets
+
+_LEAST_FEATURE_PX = 1.5
+_USUAL_BERTHS = 1.3
+"""About as near the target's centre as a flight stays for long."""
+_MOST_RANGE_RADII = 250.0
+"""From farther, the target fills under half of the field of the narrowest lens."""
+_LEAST_RANGE_BERTHS = 1.6
+_LEAST_ACCEL = 2.5
+"""In n^2 B. With less, a change of orbit takes more than half of one."""
+_TURN_DEG, _TURN_ORBITS = 20.0, 1 / 40
+"""A usual turn between frames, and the longest that it may take."""
+_WAITING_SHARE = 0.85
+"""The filter must converge within this share of the time that the chaser will wait for it."""
+_CAUSES = {
+    "environment.drag_m2pkg": ("drag", "Raise the orbit, or lower"),
+    "environment.solar_pressure_m2pkg": ("solar pressure", "Lower"),
+    "chaser.min_impulse_ns": ("the minimum impulse", "Lower"),
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    """One thing that the mission needs."""
+
+    subject: str
+    finding: str
+    fix: str = ""
+    """What to change, if the mission cannot be flown as it is."""
+
+    def __str__(self) -> str:
+        return f"{self.finding} {self.fix}".strip()
+
+
+def refuse(checks: list[Check]) -> None:
+    """Raise InputError with a line for each check that failed."""
+    if failed := [str(check) for check in checks if check.fix]:
+        raise InputError("\n".join(failed))
+
+
+def preflight(assembly: Assembly) -> list[Check]:
+    """Return the checks of a resolved mission."""
+    upsets = Upsets.of(assembly.mission)
+    checks = [*_berth(assembly, upsets), *_thrusters(assembly, upsets), *_wheels(assembly)]
+    if not any(check.fix for check in checks):  # Or these would only repeat the cause.
+        checks += [*_start(assembly), *_budget(assembly), *_camera(assembly), *_filter(assembly)]
+    return checks + list(_ignored(assembly))
+
+
+def _berth(assembly: Assembly, upsets: Upsets) -> Iterator[Check]:
+    safety, range_m = assembly.mission.safety, assembly.mission.limits.max_range_m
+    keep_out_m, room_m = assembly.keep_out_radius_m, upsets.room_m
+    assert range_m and safety.berth_m
+    wanted_m = upsets.berth_m(keep_out_m) if safety.passively_safe else keep_out_m + upsets.stray_m
+    berth_m = max(safety.berth_m, wanted_m)
+    if berth_m <= keep_out_m * 1.05:
+        return
+    key = max(room_m, key=room_m.__getitem__)
+    if safety.berth_m > upsets.berth_m(keep_out_m):
+        key = "safety.berth_m"
+    cause, verb = _CAUSES.get(key, ("its setting", "Lower"))
+    finding = (
+        f"Because of {cause}, the chaser needs a berth of {berth_m:.3g} m around a keep-out "
+        f"radius of {keep_out_m:.3g} m."
+    )
+    fix = ""
+    if RANGE_BERTHS * berth_m > max(_MOST_RANGE_RADII * assembly.model.radius_m, 3 * keep_out_m):
+        fix = f"From so far, no lens shows this target well. {verb} '{key}'."
+    elif range_m < _LEAST_RANGE_BERTHS * berth_m:
+        fix = (
+            f"From there, little is within range. {verb} '{key}', or raise 'limits.max_range_m' "
+            f"to {RANGE_BERTHS * berth_m:.3g}."
+        )
+    yield Check("Berth", finding, fix)
+
+
+def _thrusters(assembly: Assembly, upsets: Upsets) -> Iterator[Check]:
+    mission, chaser = assembly.mission, assembly.mission.chaser
+    assert mission.safety.berth_m
+    push_mps2 = (1 + mission.environment.model_error) * upsets.push_mps2
+    turn_mps2 = _LEAST_ACCEL * upsets.mean_motion_radps**2 * mission.safety.berth_m
+    holding_n = chaser.max_thrust_n * push_mps2 / (chaser.max_accel_mps2 - chaser.burn_accel_mps2)
+    needed_n = max(holding_n, chaser.max_thrust_n * turn_mps2 / chaser.burn_accel_mps2)
+    finding = f"The thrusters give {chaser.max_thrust_n:.3g} N, and need {needed_n:.2g} N"
+    if holding_n < needed_n:
+        finding += f" to move {chaser.mass_kg:.3g} kg between orbits"
+    else:
+        finding += f" to manoeuvre against {chaser.mass_kg * push_mps2:.2g} N"
+    cause = "drag" if upsets.peak_drag_mps2 > upsets.solar_mps2 else "solar pressure"
+    key = next(key for key, (name, _) in _CAUSES.items() if name == cause)
+    fix = "Raise 'chaser.max_thrust_n', or lower 'chaser.mass_kg'"
+    if holding_n >= needed_n or upsets.room_m[key] > assembly.keep_out_radius_m:
+        finding += f" of {cause}" if holding_n >= needed_n else f" that are wide enough for {cause}"
+        fix += f" or '{key}'"
+    yield Check("Thrusters", f"{finding}.", f"{fix}." * (chaser.max_thrust_n < needed_n))
+
+
+def _wheels(assembly: Assembly) -> Iterator[Check]:
+    chaser, most_s = assembly.mission.chaser, _TURN_ORBITS * assembly.ephemeris.period_s
+
+    def turn_s(**stronger: float) -> float:
+        limits = SlewLimits.of(chaser.model_copy(update=stronger), assembly.clock)
+        return limits.duration_s(np.radians(_TURN_DEG))
+
+    finding = f"The wheels turn the chaser by {_TURN_DEG:.0f} degrees in {turn_s():.0f} s"
+    if turn_s() <= most_s:
+        yield Check("Wheels", f"{finding}.")
+        return
+    names = (
+        "max_wheel_momentum_nms",
+        "max_wheel_torque_nm",
+        "max_torque_rate_nmps",
+        "max_slew_degps",
+    )
+    # A limit is to blame if it is too low even with the others out of the way.
+    alone_s = {name: turn_s(**{other: 1e9 for other in names if other != name}) for name in names}
+    weak = [name for name in names if alone_s[name] >= min(most_s, max(alone_s.values()))]
+    yield Check(
+        "Wheels",
+        f"{finding}, and to keep up with the orbit they must do it in {most_s:.0f} s.",
+        f"Raise {' and '.join(f'{key!r}' for key in map('chaser.{}'.format, weak))}, or lower "
+        "'chaser.inertia_kgm2'.",
+    )
+
+
+def _start(assembly: Assembly) -> Iterator[Check]:
+    mission, safety = assembly.mission, assembly.mission.safety
+    coast = Path.coasting(0.0, 0.0, mission.start.state_hill)
+    if objection := assembly.monitor.objection(coast, 0, assembly.ephemeris.period_s / 48, safety):
+        fix = "Change or remove 'start', or change the limit in 'safety'."
+        yield Check("Start", f"The start is not safe: {objection}.", fix)
+
+
+def _budget(assembly: Assembly) -> Iterator[Check]:
+    safety = assembly.mission.safety
+    if (budget_mps := safety.delta_v_budget_mps) is not None:
+        least_mps = FuelGauge(safety, assembly.motion).least_budget_mps
+        yield Check(
+            "Budget",
+            f"Of the budget's {budget_mps:.3g} m/s, {least_mps:.2g} m/s is kept for leaving safely.",
+            "Raise 'safety.delta_v_budget_mps'." * (budget_mps < least_mps),
+        )
+
+
+def _camera(assembly: Assembly) -> Iterator[Check]:
+    mission = assembly.mission
+    judged = load_plugin("metric", mission.metric).needs_image
+    if not (mission.camera.enabled and (judged or mission.detection.enabled)):
+        return
+    scene, camera = assembly.scene, mission.camera
+    assert mission.safety.berth_m
+    beyond_m, widths = _USUAL_BERTHS * mission.safety.berth_m - scene.keep_out_radius_m, []
+    for i, normal in enumerate(scene.pois.normal_target):
+        directions, range_m = scene.viewpoints(i)
+        if len(range_m):
+            widths.append(np.max(directions @ normal / (range_m + beyond_m)))
+    if not widths:
+        return
+    px_per_m = float(np.median(widths)) * assembly.camera.pinhole.focal_px
+    feature_px, least_px = scene.feature_size_m * px_per_m, max(_LEAST_FEATURE_PX, camera.blur_px)
+    fix = (
+        f"Raise 'limits.feature_size_m' to {1.05 * least_px / px_per_m:.2g} or more, raise "
+        "'camera.width_px' and 'camera.height_px', or lower 'camera.fov_deg'"
+        + " or 'camera.blur_px'" * (camera.blur_px > _LEAST_FEATURE_PX)
+        + (". " if judged else ". Or set 'detection.enabled' to false.")
+    )
+    yield Check(
+        "Camera",
+        f"A feature of {scene.feature_size_m:.2g} m spans {feature_px:.2g} px in the best view of a "
+        f"typical POI, and {least_px:.2g} px resolve it.",
+        fix.strip() * (feature_px < least_px),
+    )
+
+
+def _filter(assembly: Assembly) -> Iterator[Check]:
+    """Rehearse the first drift, with no outage, until the estimate is good enough to burn on."""
+    mission, ephemeris, clock = assembly.mission, assembly.ephemeris, assembly.clock
+    if not isinstance(navigation := assembly.navigation(), FilterNavigation):
+        return
+    settings = mission.navigation.model_copy(update={"fix_outage_orbits": None})
+    sensors = Sensors(settings, ephemeris, assembly.model.radius_m, mission.seed)
+    vehicle, none, safety = assembly.vehicle(), np.zeros(3), mission.safety
+    most_s = _WAITING_SHARE * safety.max_drift_orbits * ephemeris.period_s
+    while True:
+        estimate = navigation.step(sensors.read(vehicle.state), none)
+        doubt = distrust(estimate, None, safety, ephemeris.period_s, READY)
+        if not doubt or vehicle.t_s >= most_s:
+            break
+        vehicle.advance(none, none, clock.nearest(vehicle.t_s + clock.idle_step_s))
+    if not doubt:
+        yield Check("Filter", f"The estimate is good enough to burn on after {vehicle.t_s:.0f} s.")
+        return
+    yield Check(
+        "Filter",
+        f"The filter does not converge from {np.linalg.norm(vehicle.state.r_hill_m):.3g} m away: "
+        f"after {vehicle.t_s:.0f} s, {doubt}.",
+        "Lower 'navigation.fix_shape_deg' or the other errors and losses in 'navigation', or raise "
+        "'safety.max_drift_orbits'.",
+    )
+
+
+def _ignored(assembly: Assembly) -> Iterator[Check]:
+    """A run of any release may have filled in the filter's defaults, so those are no mistake."""
+    navigation, usual = assembly.mission.navigation, NavigationSettings()
+    filled = usual.resolved(assembly.keep_out_radius_m, assembly.ephemeris.period_s)
+    ignored = [
+        f"'navigation.{name}'"
+        for name, value in navigation
+        if value not in (getattr(usual, name), getattr(filled, name))
+    ]
+    if navigation.mode == "truth" and ignored:
+        yield Check(
+            "Filter",
+            f"With 'navigation.mode' as truth there are no sensors for {' and '.join(ignored)}.",
+            "Set the mode to filter, or remove them.",
+        )
