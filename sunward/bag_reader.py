@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from rosbags.rosbag2 import Reader, ReaderError
-from ruamel.yaml import YAML
 
 from gnc_core.errors import InputError
 from gnc_core.messages import Step
@@ -21,8 +20,10 @@ from gnc_ros.convert import cloud_column
 from gnc_ros.inbox import Inbox, StreamError
 from gnc_ros.topics import Topic
 from gnc_ros.wire import Packet, unpack
+from sunward.dotted_keys import nested
 from sunward.mcap_repair import close_copy, is_torn
 from sunward.mission import Mission
+from sunward.mission_file import parse_settings
 from sunward.validation import validate
 
 
@@ -35,7 +36,8 @@ class Bag:
     @cached_property
     def mission(self) -> Mission:
         """The resolved mission."""
-        return validate(Mission, YAML(typ="safe", pure=True).load(self._first(topics.MISSION).data))
+        tree = parse_settings(self._first(topics.MISSION).data, f"The mission in '{self.path}'")
+        return validate(Mission, nested(tree))
 
     @cached_property
     def provenance(self) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """Reading and writing mission files."""
 
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 
 from gnc_core.errors import InputError
+from sunward.bounded_yaml import parse_yaml
+from sunward.dotted_keys import nested, steps
 from sunward.mission import Mission
 from sunward.validation import validate
 
@@ -20,20 +21,21 @@ def load_mission(
 ) -> Mission:
     """Return the mission in a YAML file, or the shipped one of that name.
 
-    Overrides are keyed like "camera.blur_px". Paths in the file are relative to the file, and
-    paths in overrides to the working directory.
+    Overrides are keyed like "camera.blur_px", as the file's settings may be. Paths in the file
+    are relative to the file, and paths in overrides to the working directory.
     """
     path = find_yaml(source, SHIPPED, "mission")
-    tree = read_yaml(path)
+    tree = nested(read_yaml(path))
     _anchor_paths(tree, path.parent)
     for key, value in (overrides or {}).items():
-        *sections, name = key.split(".")
+        *sections, name = steps(key)
         branch = tree
         for section in sections:
             if not isinstance(branch.get(section), dict):
                 branch[section] = {}
             branch = branch[section]
         branch[name] = value
+        tree = nested(tree)
     _anchor_paths(tree, Path.cwd())
     return validate(Mission, tree)
 
@@ -62,7 +64,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, object]:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"Write {assignment!r} as KEY=VALUE, such as camera.blur_px=2.")
-        overrides[key.strip()] = _parse(text, f"The value of {key!r}")
+        overrides[key.strip()] = parse_yaml(text, f"The value of {key!r}")
     return overrides
 
 
@@ -85,28 +87,26 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(
             f"'{path}' is over 1 MB, so it is not a settings file. A model goes after --target."
         )
-    tree = _parse(path, f"'{path}'")
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read '{path}': {error.strerror}.") from error
+    return parse_settings(content, f"'{path}'")
+
+
+def parse_settings(text: str | bytes, subject: str) -> dict[str, Any]:
+    """Return the settings in the text of a file. Errors begin with the subject."""
+    tree = parse_yaml(text, subject)
     if tree is None:
-        raise InputError(f"'{path}' holds no settings. For the defaults, write 'format: 1' in it.")
+        raise InputError(f"{subject} holds no settings. For the defaults, write 'format: 1' in it.")
     if not isinstance(tree, dict):
-        raise InputError(f"'{path}' must hold 'key: value' lines, with a space after each colon.")
+        raise InputError(f"{subject} must hold 'key: value' lines, with a space after each colon.")
     return tree
 
 
 def anchored(path: object, folder: Path) -> Path:
     """Return a path as written in a file in that folder, with either kind of slash."""
     return folder / Path(str(path).replace("\\", "/")).expanduser()
-
-
-def _parse(source: str | Path, subject: str) -> Any:
-    try:
-        return YAML(typ="safe", pure=True).load(source)
-    except (YAMLError, OSError, ValueError) as error:
-        cause = re.sub(r"\s+", " ", str(error).split("To suppress")[0]).strip()
-        raise InputError(
-            f"{subject} is not valid YAML: {cause}. Save it as UTF-8, indent with spaces, give "
-            "each key once, and put Windows paths in single quotes."
-        ) from error
 
 
 def _anchor_paths(tree: dict[str, Any], folder: Path) -> None:

@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 from gnc_core.errors import InputError
 
 _Model = TypeVar("_Model", bound=BaseModel)
+_MAX_PROBLEMS = 30
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
@@ -19,7 +20,10 @@ def validate(model: type[_Model], tree: dict[str, Any]) -> _Model:
         return model.model_validate(_without_blanks(tree))
     except ValidationError as error:
         fields = dict(walk(model))
-        lines = dict.fromkeys(_explain(problem, fields) for problem in error.errors())
+        problems = error.errors()
+        lines = dict.fromkeys(_explain(problem, fields) for problem in problems[:_MAX_PROBLEMS])
+        if len(problems) > _MAX_PROBLEMS:
+            lines[f"There are {len(problems) - _MAX_PROBLEMS:,} more."] = None
         raise InputError("\n".join(lines)) from None
 
 

@@ -15,13 +15,13 @@ from gnc_core.chance import generator
 from gnc_core.errors import InputError
 from gnc_core.settings import Settings
 from sunward import mission_file
+from sunward.dotted_keys import SECTIONS, given_twice
 from sunward.mission import Mission
-from sunward.validation import section_of, validate, walk
+from sunward.validation import validate, walk
 
 SHIPPED = Path(__file__).parents[1] / "data" / "studies"
 MAX_RUNS = 20_000
-_FIELDS = dict(walk(Mission))
-PATH_KEYS = [key for key, field in _FIELDS.items() if field.annotation == Path | None]
+PATH_KEYS = [key for key, field in walk(Mission) if field.annotation == Path | None]
 
 _Seeds = (
     Annotated[int, Field(ge=1, le=MAX_RUNS)]
@@ -176,10 +176,13 @@ def _dotted(tree: dict[str, Any], folder: Path, prefix: str = "") -> dict[str, A
     flat: dict[str, Any] = {}
     for name, value in tree.items():
         key = f"{prefix}{name}"
-        if isinstance(value, dict) and key in _FIELDS and section_of(_FIELDS[key]):
-            flat |= _dotted(value, folder, f"{key}.")
+        if isinstance(value, dict) and key in SECTIONS:
+            more = _dotted(value, folder, f"{key}.")
+        elif value and key in PATH_KEYS:
+            more = {key: str(mission_file.anchored(value, folder))}
         else:
-            flat[key] = (
-                str(mission_file.anchored(value, folder)) if value and key in PATH_KEYS else value
-            )
+            more = {key: value}
+        if twice := flat.keys() & more.keys():
+            raise given_twice(min(twice))
+        flat |= more
     return flat
