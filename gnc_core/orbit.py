@@ -1,5 +1,7 @@
 """The target's orbit as a user states it, and the inertial state that it starts from."""
 
+import re
+import unicodedata
 from datetime import datetime, timedelta, timezone
 
 import erfa
@@ -19,6 +21,11 @@ MAX_ECCENTRICITY = 0.2
 MIN_ALTITUDE_M, MAX_ALTITUDE_M = 200e3, 100e6
 DEFAULT_EPOCH = datetime(2027, 3, 20, 12, tzinfo=timezone.utc)
 _J2000 = datetime(2000, 1, 1, 12, tzinfo=timezone.utc)
+_TLE_COLUMNS = re.compile(
+    r"1 .{6} .{8} [ \d]{5}\.\d{8} [-+ 0]\.\d{8}( [-+ ][ \d]{5}[-+ ]\d){2} . [ \d]{4}"
+    r"|2 .{5}( [ \d]{3}\.\d{4}){2} [ \d]{7}( [ \d]{3}\.\d{4}){2} [ \d]{2}\.\d{8}[ \d]{5}"
+)
+"""A line without its checksum, where only the columns can show that a character was lost."""
 
 
 class Elements(Settings):
@@ -146,14 +153,17 @@ def _from_elements(elements: Elements) -> np.ndarray:
 
 
 def _read_tle(text: str) -> Satrec:
-    lines = [line.strip() for line in text.strip().splitlines() if line.strip()][-2:]
-    if [(line[:2], len(line)) for line in lines] != [("1 ", 69), ("2 ", 69)]:
+    plain = unicodedata.normalize("NFKC", text)  # Web pages keep the columns by no-break spaces.
+    lines = [line.strip() for line in plain.splitlines() if line.strip()][-2:]
+    whole = all(len(line) == 69 or _TLE_COLUMNS.fullmatch(line) for line in lines)
+    if [line[:2] for line in lines] != ["1 ", "2 "] or not whole:
         raise InputError(
-            "'orbit.tle' needs two lines of 69 characters that start with 1 and 2. Write "
-            "'tle: |' and paste them, indented, on the lines below, keeping their spaces."
+            "'orbit.tle' needs two lines that start with 1 and 2, of 69 characters, or 68 without "
+            "the checksum. Write 'tle: |' and paste them, indented, on the lines below, keeping "
+            "their spaces."
         )
     for line in lines:
-        if str(compute_checksum(line)) != line[-1]:
+        if line[68:] not in ("", str(compute_checksum(line))):
             raise InputError(f"Line {line[0]} of 'orbit.tle' fails its checksum. Paste it again.")
     return Satrec.twoline2rv(*lines)
 

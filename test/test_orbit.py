@@ -42,7 +42,27 @@ def test_tle_matches_the_published_state():
 
 
 @pytest.mark.parametrize(
-    ("tle", "cause"), [(VANGUARD.replace("34.2", "35.2"), "checksum"), (VANGUARD[:100], "69")]
+    "pasted",
+    [
+        "\n".join(line[:68] for line in VANGUARD.split("\n")),
+        VANGUARD.replace(" ", "\N{NO-BREAK SPACE}"),
+        VANGUARD.replace("  ", " \N{FIGURE SPACE}")[:-1] + "\N{NO-BREAK SPACE}",
+    ],
+)
+def test_a_tle_without_checksums_or_from_a_web_page_is_the_same_orbit(pasted):
+    clean, read = (OrbitSettings(tle=tle).resolved(0) for tle in (VANGUARD, pasted))
+    assert read.epoch == clean.epoch
+    assert_allclose(initial_state_eci(read), initial_state_eci(clean), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("tle", "cause"),
+    [
+        (VANGUARD.replace("34.2", "35.2"), "fails its checksum"),
+        (VANGUARD[:100], "69"),
+        (VANGUARD.replace("  34.2", " 34.2"), "keeping their spaces"),
+        (VANGUARD.replace("1859667", "859667"), "69"),
+    ],
 )
 def test_a_damaged_tle_is_refused(tle, cause):
     with pytest.raises(InputError, match=cause):
