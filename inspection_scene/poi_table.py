@@ -4,6 +4,7 @@ import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,16 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
 _COMMENT = re.compile(r"#(?!\d|N/A$|[A-Z/0]+[!?]$)")
 """Neither a name such as "#3 hatch" nor a spreadsheet's error such as "#REF!" starts one."""
-_Row = tuple[int, list[str]]
+
+
+class _Row(NamedTuple):
+    line: int
+    """Where it starts in the file, from 1."""
+    text: str
+    """That line, as written."""
+    cells: list[str]
+    is_closed: bool
+    """False if the file ends inside one of its quotes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +65,10 @@ def read_poi_table(file: Path) -> PoiTable:
     if 0 < len(set(_NORMAL) & set(keys)) < 3:
         raise InputError(f"{file} has only some of the columns nx, ny, nz. Give all or none.")
 
-    records = [dict(zip(keys, cells, strict=False)) for _, cells in rows]
+    records = [dict(zip(keys, row.cells, strict=False)) for row in rows]
     comma_is_decimal = _comma_is_decimal(records)
     values = np.zeros((len(rows), 6))
-    for (line, cells), record, numbers in zip(rows, records, values, strict=True):
+    for (line, _, cells, _), record, numbers in zip(rows, records, values, strict=True):
         if any(cells[len(header) :]):
             raise InputError(
                 f"Row {line} of {file} has more cells than the header. Write decimals with a "
@@ -77,7 +87,7 @@ def read_poi_table(file: Path) -> PoiTable:
     name_key = next((key for key in ("name", "label", "poi", "id") if key in keys), "name")
     return PoiTable(
         file,
-        tuple(line for line, _ in rows),
+        tuple(row.line for row in rows),
         values[:, :3],
         values[:, 3:],
         tuple(_one_line(record.get(name_key, "")) for record in records),
@@ -111,14 +121,15 @@ def _find_table(file: Path, lines: list[str]) -> tuple[list[str], list[_Row]]:
     """Return the header and the rows. Three bare columns of numbers need no header."""
     for delimiter in _DELIMITERS:
         for start, line in enumerate(lines[:100]):
-            for _, header in _rows([line.lstrip("# ")], delimiter, 0):
+            for _, _, header, _ in _rows([line.lstrip("# ")], delimiter, 0):
                 if set(_POSITION) <= {_heading(cell)[0] for cell in header}:
                     rows = _rows(lines[start + 1 :], delimiter, start + 1)
-                    return header, [row for row in rows if row[1] != header]
+                    return header, _points(file, header, rows, delimiter)
     for delimiter in _DELIMITERS:
         rows = _rows(lines, delimiter, 0)
-        if rows and len(rows[0][1]) == 3 and all(map(_NUMBER.fullmatch, rows[0][1])):
-            return list(_POSITION), rows
+        first = next((row.cells for row in rows if not _COMMENT.match(row.cells[0])), [])
+        if len(first) == 3 and all(map(_is_number, first)):
+            return list(_POSITION), _points(file, list(_POSITION), rows, delimiter)
     raise InputError(
         f"{file} has no header with columns x, y and z. Start it with a line such as "
         "name,x,y,z and save it as CSV in UTF-8."
@@ -126,7 +137,44 @@ def _find_table(file: Path, lines: list[str]) -> tuple[list[str], list[_Row]]:
 
 
 def _rows(lines: list[str], delimiter: str, lines_before: int) -> list[_Row]:
-    """Split lines into cells, without empty rows and comments."""
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
-    rows = [(lines_before + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    return [(n, cells) for n, cells in rows if any(cells) and not _COMMENT.match(cells[0])]
+    """Split lines into cells, without empty rows."""
+    # Only a quote that is still open runs on into the line that is added at the end.
+    fed = (f"{line}\n" for line in (*lines, ""))
+    reader = csv.reader(fed, delimiter=delimiter, skipinitialspace=True)
+    rows, start = [], 0
+    for cells in reader:
+        if any(stripped := [cell.strip() for cell in cells]):
+            is_closed = reader.line_num <= len(lines)
+            rows.append(_Row(lines_before + start + 1, lines[start], stripped, is_closed))
+        start = reader.line_num
+    return rows
+
+
+def _points(file: Path, header: list[str], rows: list[_Row], delimiter: str) -> list[_Row]:
+    """Return the rows that are POIs, without comments and repeats of the header."""
+    position = [i for i, cell in enumerate(header) if _heading(cell)[0] in _POSITION]
+    points = []
+    for row in rows:
+        quoted_lines = (line for cell in row.cells if "\n" in cell for line in cell.split("\n"))
+        holds_rows = any(sum(map(_is_number, line.split(delimiter))) >= 3 for line in quoted_lines)
+        if holds_rows or not row.is_closed:
+            raise InputError(
+                f"Row {row.line} of {file} opens a quote and does not close it, so it takes in "
+                'the rows below. Close the ", or remove it.'
+            )
+        if _COMMENT.match(row.cells[0]):
+            has_position = all(i < len(row.cells) and _is_number(row.cells[i]) for i in position)
+            if not has_position or re.match(r"\s*#\s", row.text):
+                continue
+            if row.text.lstrip().startswith("#"):
+                raise InputError(
+                    f"Row {row.line} of {file} starts with # but holds a point. For a name, put "
+                    f'it in quotes: "{row.cells[0]}". For a comment, put a space after the #.'
+                )
+        if row.cells != header:
+            points.append(row)
+    return points
+
+
+def _is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-")))

@@ -106,6 +106,14 @@ def test_tables_as_people_save_them(boxes, tmp_path, text):
     assert [boxes.classes[i] for i in pois.class_id] == ["habitat", "instrument"]
 
 
+def test_hashes_and_line_breaks_in_names(boxes, tmp_path):
+    text = (
+        'name,x,y,z\n"#A2",1200,0,0\n# A3,1200,9,0\n#rear side\n"# a, b",,,\n'
+        '#4 bolt,800,0,0\n"big\ndish",800,9,0\n'
+    )
+    assert from_table(boxes, tmp_path, text).names == ("#A2", "#4 bolt", "big dish")
+
+
 def test_the_side_of_a_sheet_comes_from_the_normal_or_the_point(tmp_path):
     model = load(write_glb(tmp_path / "m.glb", [square()]), up_axis="z")
     pois = from_table(model, tmp_path, "x,y,z,nx,ny,nz\n0,0,0,0,0,1\n0,0,0,0,0,-1\n")
@@ -133,6 +141,11 @@ def test_the_side_of_a_sheet_comes_from_the_normal_or_the_point(tmp_path):
         ('x,y,z\n"1,200",0,0\n', "Row 2 .* '1,200' for x"),
         ("x,y,z\n1200,0,0\n#DIV/0!,0,0\n", "Row 3 .* '#DIV/0!' for x"),
         ("x,y,z\n#N/A,0,0\n1200,0,0\n", "Row 2 .* '#N/A' for x"),
+        ('x,y,z,name\n1200,0,0,"big dish\n800,0,0,hatch\n', "Row 2 .* opens a quote"),
+        ('x,y,z,name\n1200,0,0,a\n1200,9,0,"dish\n800,0,0,pipe 2"\n', "Row 3 .* opens a quote"),
+        ('name;x;y;z\n"dish;1200;0;0\n"hatch";800;0;0\n', "Row 2 .* opens a quote"),
+        ('x,y,z\n1200,0,0\n# was,"old\n800,0,0\n', "Row 3 .* opens a quote"),
+        ("name,x,y,z\nA1,1200,0,0\n#A2,800,0,0\n", "Row 3 .* starts with #"),
         ("x_m,y_m,z_m\n12,0,0\n", "says m"),
         ("x,y,z,nx,ny,nz\n1200,0,0,-1,0,0\n", "Row 2 .* normal"),
         ("x,y,z\n1200,0,0\n".encode("utf-16"), "UTF-8"),
