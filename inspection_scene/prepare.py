@@ -17,7 +17,9 @@ from inspection_scene.clean import (
 )
 from inspection_scene.enclosing import enclosing_centre
 from inspection_scene.model import Part, TargetModel
+from inspection_scene.part_choice import choose_parts
 from inspection_scene.source import Mesh, Source
+from inspection_scene.strays import stray_notes
 from inspection_scene.target import MAX_SIZE_M, METRES_PER_UNIT, MIN_SIZE_M, TargetSettings
 
 _READERS = {
@@ -37,6 +39,8 @@ _R_TARGET_FILE = {
 def prepare(file: Path, settings: TargetSettings) -> tuple[TargetModel, set[Path]]:
     """Return the model, and the other files on which it depends."""
     source = _read(file)
+    choose_parts(source, settings.exclude)
+    _check_meshes(source)
     collapsed = InputError(
         f"The geometry of {file} has collapsed: no triangle has any area. Export it again."
     )
@@ -47,7 +51,12 @@ def prepare(file: Path, settings: TargetSettings) -> tuple[TargetModel, set[Path
     points = np.concatenate([mesh.vertices for mesh in source.meshes])
     low, high = points.min(axis=0), points.max(axis=0)
     extent = float((high - low).max())
-    scale = _metres_per_unit(source, extent, settings)
+    strays = stray_notes(source.meshes)
+    source.notes += strays
+    try:
+        scale = _metres_per_unit(source, extent, settings)
+    except InputError as error:
+        raise InputError(" ".join([str(error), *strays])) from None
     centre = (low + high) / 2
     centre += extent * enclosing_centre(((points - centre) / extent).astype(np.float32))
     del points
@@ -93,6 +102,11 @@ def _read(file: Path) -> Source:
         if isinstance(error, LookupError):
             cause = f"it refers to data that it does not hold ({cause})"
         raise InputError(f"{file} cannot be read: {cause}. Copy or export it again.") from error
+    return source
+
+
+def _check_meshes(source: Source) -> None:
+    file = source.file
     if not source.meshes:
         advice = source.notes or ["Export it again as a mesh."]
         raise InputError(" ".join([f"{file} holds no visible triangles.", *advice]))
@@ -100,9 +114,8 @@ def _read(file: Path) -> Source:
         if not np.isfinite(mesh.vertices).all():
             raise InputError(
                 f"Part {mesh.path!r} of {file} has NaN or infinite coordinates. "
-                "Repair or delete that part."
+                "Repair that part, or name it in target.exclude."
             )
-    return source
 
 
 def _metres_per_unit(source: Source, extent: float, settings: TargetSettings) -> float:

@@ -4,6 +4,7 @@ import json
 import struct
 from base64 import b64decode
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,33 +16,65 @@ from scipy.spatial.transform import Rotation
 
 from gnc_core.errors import InputError
 from inspection_scene.model import Material
-from inspection_scene.source import NO_MATERIAL, Mesh, Source, make_material
-
-Json = dict[str, Any]
+from inspection_scene.read_gltf_material import Json, gltf_material
+from inspection_scene.source import NO_MATERIAL, Mesh, Source, Unread, listed
+from inspection_scene.vertex_colors import painted
 
 _DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 _TRIANGLES, _STRIP = 4, 5  # Lower modes are points and lines; 6 is a fan.
 _DRACO = "KHR_draco_mesh_compression"
+_KNOWN_EXTENSIONS = {
+    _DRACO,
+    "EXT_mesh_gpu_instancing",
+    "EXT_texture_webp",
+    "KHR_lights_punctual",  # The Sun takes the place of a file's lights.
+    "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_transmission",
+    "KHR_mesh_quantization",
+    "KHR_node_visibility",
+    "KHR_texture_transform",
+}
 
 
 def read_gltf(file: Path) -> Source:
     """Return the default scene's triangles, in their rest pose."""
     gltf = _Gltf(Source(file, up_axis="y", metres_per_unit=1.0))
     doc, source = gltf.doc, gltf.source
-    if any("meshopt" in name for name in doc.get("extensionsRequired", [])):
-        raise InputError(f"{file} uses meshopt compression. Export it plain or with Draco.")
+    _check_extensions(source, doc.get("extensionsRequired", []))
     roots = doc["scenes"][doc.get("scene", 0)].get("nodes", []) if doc.get("scenes") else []
     found = []
     for path, node, transforms in gltf.walk(roots, "", np.eye(4)):
         for primitive in doc["meshes"][node["mesh"]]["primitives"]:
             mode, attributes = primitive.get("mode", _TRIANGLES), primitive["attributes"]
-            if mode >= _TRIANGLES and "POSITION" in attributes:
-                count = doc["accessors"][primitive.get("indices", attributes["POSITION"])]["count"]
-                source.count_triangles(len(transforms) * count // (3 if mode == _TRIANGLES else 1))
-                found.append((path, primitive, transforms))
-    source.meshes = [gltf.mesh(path, primitive).placed(T) for path, primitive, T in found]
+            if "POSITION" not in attributes:
+                continue
+            if mode < _TRIANGLES:
+                name = gltf.material_name(primitive.get("material"))
+                source.unread.append(Unread(path, name, "lines" if mode else "points", False))
+                continue
+            count = doc["accessors"][primitive.get("indices", attributes["POSITION"])]["count"]
+            source.count_triangles(len(transforms) * count // (3 if mode == _TRIANGLES else 1))
+            found.append((path, primitive, transforms))
+    if gltf.hidden:
+        source.notes.append(f"KHR_node_visibility hides {listed(gltf.hidden)}, which is left out.")
+    for path, primitive, transforms in found:
+        source.meshes += [mesh.placed(transforms) for mesh in gltf.meshes(path, primitive)]
     return source
+
+
+def _check_extensions(source: Source, required: list[str]) -> None:
+    """Refuse one that is unknown and could bear on the geometry. Note one that changes looks."""
+    for name in required:
+        if name in _KNOWN_EXTENSIONS:
+            continue
+        if name.partition("_")[2].startswith(("materials_", "texture_", "lights_")):
+            source.notes.append(f"The extension {name} is not read, so surfaces may look wrong.")
+            continue
+        fix = "plain or with Draco" if "meshopt" in name else "without that extension"
+        raise InputError(
+            f"{source.file} requires {name}, which Sunward does not read. Export it {fix}."
+        )
 
 
 def _compose(translation: np.ndarray, q_xyzw: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -69,6 +102,7 @@ class _Gltf:
                 raise ValueError(f"it is truncated, at {len(text):,} of {total:,} bytes")
             text, self._binary = text[20 : 20 + json_length], memoryview(text)[28 + json_length :]
         self.doc: Json = json.loads(text)
+        self.hidden: list[str] = []
         self._buffer = cache(self._read_buffer)
         self._image = cache(self._read_image)
         self._material = cache(self._read_material)
@@ -76,19 +110,23 @@ class _Gltf:
     def walk(
         self, indices: list[int], parent: str, T_file_parent: np.ndarray
     ) -> Iterator[tuple[str, Json, np.ndarray]]:
-        """Yield each node with a mesh: its path, itself, and a transform for each instance."""
+        """Yield each visible node with a mesh: its path, itself, and each instance's transform."""
         for index in indices:
             node = self.doc["nodes"][index]
             mesh_name = self.doc["meshes"][node["mesh"]].get("name") if "mesh" in node else None
             name = (node.get("name") or mesh_name or f"node{index}").replace("/", "_")
             path = f"{parent}/{name}" if parent else name
+            extensions = node.get("extensions", {})
+            if not extensions.get("KHR_node_visibility", {}).get("visible", True):
+                self.hidden.append(path)
+                continue
             rest = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1]}
             if "matrix" in node:
                 T_file_node = T_file_parent @ np.reshape(node["matrix"], (4, 4)).T
             else:
                 T_file_node = T_file_parent @ _compose(*(node.get(*item) for item in rest.items()))
             if "mesh" in node:
-                instancing = node.get("extensions", {}).get("EXT_mesh_gpu_instancing", {})
+                instancing = extensions.get("EXT_mesh_gpu_instancing", {})
                 given = {
                     key.lower(): self._accessor(accessor)
                     for key, accessor in instancing.get("attributes", {}).items()
@@ -98,8 +136,14 @@ class _Gltf:
                 yield path, node, T_file_node @ np.array(list(map(_compose, *columns)))
             yield from self.walk(node.get("children", []), path, T_file_node)
 
-    def mesh(self, path: str, primitive: Json) -> Mesh:
-        """Decode one primitive, in its node's coordinates."""
+    def material_name(self, index: int | None) -> str:
+        """Return the name by which patterns know a material."""
+        if index is None:
+            return NO_MATERIAL.name
+        return self.doc["materials"][index].get("name") or f"material{index}"
+
+    def meshes(self, path: str, primitive: Json) -> list[Mesh]:
+        """Decode one primitive, in its node's coordinates, split by its vertex colours."""
         attributes = primitive["attributes"]
         draco = primitive.get("extensions", {}).get(_DRACO)
         decoded = DracoPy.decode(bytes(self._view(draco["bufferView"]))) if draco else None
@@ -125,7 +169,16 @@ class _Gltf:
             cos, sin = np.cos(change.get("rotation", 0.0)), np.sin(change.get("rotation", 0.0))
             uv = (uv * change.get("scale", 1.0)) @ [[cos, -sin], [sin, cos]]
             uv = uv + change.get("offset", 0.0)
-        return Mesh(path, material, vertices, faces, attribute("NORMAL"), uv)
+        mesh = Mesh(path, material, vertices, faces, attribute("NORMAL"), uv)
+        if (colors := attribute("COLOR_0")) is None:
+            return [mesh]
+        if material is NO_MATERIAL:
+            return [mesh] if np.all(colors == 1) else painted(mesh, colors[faces, :3].mean(axis=1))
+        is_blended = self.doc["materials"][primitive["material"]].get("alphaMode") == "BLEND"
+        if is_blended and np.any(colors[:, 3:] < 1):
+            opacity = material.opacity * float(np.clip(colors[:, 3].mean(), 0, 1))
+            mesh = replace(mesh, material=replace(material, opacity=opacity))
+        return painted(mesh, colors[faces, :3].mean(axis=1) * material.base_color)
 
     def _read_buffer(self, index: int) -> memoryview:
         uri = self.doc["buffers"][index].get("uri")
@@ -186,34 +239,7 @@ class _Gltf:
         """Return a material, and the texture reference that says how its UVs are made."""
         if index is None:
             return NO_MATERIAL, {}
-        material = self.doc["materials"][index]
-        pbr, extensions = material.get("pbrMetallicRoughness", {}), material.get("extensions", {})
-        if not pbr and (old := extensions.get("KHR_materials_pbrSpecularGlossiness")):
-            pbr = {
-                "baseColorFactor": old.get("diffuseFactor", [1.0] * 4),
-                "baseColorTexture": old.get("diffuseTexture"),
-                "metallicFactor": 0.0,
-                "roughnessFactor": 1.0 - old.get("glossinessFactor", 1.0),
-            }
-        color_info, finish_info = pbr.get("baseColorTexture"), pbr.get("metallicRoughnessTexture")
-        color, texture = pbr.get("baseColorFactor", [1.0] * 4), self._texture(color_info)
-        mode, cutoff = material.get("alphaMode", "OPAQUE"), material.get("alphaCutoff", 0.5)
-        opacity = color[3] if mode == "BLEND" else 1.0
-        if mode == "MASK" and texture is None:
-            opacity = float(color[3] >= cutoff)
-        elif mode != "BLEND" and texture is not None:
-            solid = (texture[..., 3] / 255 * color[3] >= cutoff) | (mode == "OPAQUE")
-            texture = np.dstack([texture[..., :3], solid * np.uint8(255)])
-        opacity *= 1 - extensions.get("KHR_materials_transmission", {}).get("transmissionFactor", 0)
-        return make_material(
-            material.get("name") or f"material{index}",
-            color,
-            pbr.get("metallicFactor", 1.0),
-            pbr.get("roughnessFactor", 1.0),
-            opacity,
-            texture,
-            self._texture(finish_info),
-        ), color_info or finish_info or {}
+        return gltf_material(self.doc["materials"][index], self.material_name(index), self._texture)
 
 
 def _triangles(index: np.ndarray, mode: int) -> np.ndarray:

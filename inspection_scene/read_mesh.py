@@ -11,7 +11,10 @@ from trimesh.exchange.stl import load_stl
 from gnc_core.errors import InputError
 from inspection_scene.polygons import triangulate
 from inspection_scene.sensor import linear_from_srgb
-from inspection_scene.source import NO_MATERIAL, Mesh, Source, make_material
+from inspection_scene.source import NO_MATERIAL, Mesh, Source, Unread, make_material
+from inspection_scene.vertex_colors import color_groups
+
+_PADDING = b"\0\x1a\xff \t\r\n"
 
 
 def read_mesh(file: Path) -> Source:
@@ -23,10 +26,17 @@ def read_mesh(file: Path) -> Source:
 
 def _read_stl(source: Source, content: bytes) -> None:
     count = int.from_bytes(content[80:84], "little")
-    if len(content) != 84 + 50 * count:
-        if b"endsolid" not in content[-1000:].lower():
+    end = 84 + 50 * count
+    if len(content) >= end:  # Text in place of the count would ask for over 7 GB.
+        if len(content[end:].strip(_PADDING)) >= 50:
+            raise ValueError(f"it holds more than the {count:,} triangles that its header counts")
+        content = content[:end]
+    else:
+        content = content.rstrip(_PADDING).decode(errors="replace").encode()
+        lower = content.lower()
+        if lower.rfind(b"endsolid") <= lower.rfind(b"endloop"):
             raise ValueError("it is truncated, or not STL")
-        count = content.count(b"endfacet")
+        count = lower.count(b"endfacet")
     source.count_triangles(count)
     loaded = load_stl(BytesIO(content))
     for name, solid in loaded.get("geometry", {source.file.stem: loaded}).items():
@@ -34,7 +44,13 @@ def _read_stl(source: Source, content: bytes) -> None:
 
 
 def _read_ply(source: Source, content: bytes) -> None:
-    header = content[: max(content.find(b"end_header"), 0)].decode(errors="replace")
+    end = max(content.find(b"end_header"), 0)
+    header = content[:end].decode(errors="replace")
+    content = header.encode() + content[end:]
+    for kind in re.findall(r"^element\s+(edge|tristrips)\s+[1-9]", header, re.MULTILINE):
+        is_strips = kind == "tristrips"
+        name = "triangle strips" if is_strips else "lines"
+        source.unread.append(Unread(source.file.stem, "", name, is_strips))
     declared = re.search(r"element\s+face\s+(\d+)", header)
     polygons = int(declared[1]) if declared else 0
     source.count_triangles(polygons)
@@ -75,7 +91,7 @@ def _read_ply(source: Source, content: bytes) -> None:
 def _by_color(name: str, vertices: np.ndarray, faces: np.ndarray, colors: np.ndarray) -> list[Mesh]:
     """Group faces by sRGB colour, at four levels a channel, with a material for each."""
     srgb = (colors[:, :3] * (255 if colors.dtype.kind == "f" else 1)).astype(np.uint8)
-    group = (srgb // 64) @ [16, 4, 1]
+    group = color_groups(srgb)
     meshes = []
     for index in np.unique(group):
         color = linear_from_srgb(srgb[group == index]).mean(axis=0)

@@ -3,50 +3,60 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from inspection_scene.model import Material
 from inspection_scene.polygons import triangulate
-from inspection_scene.source import Mesh, Source, make_material
+from inspection_scene.read_mtl import read_mtl, statements
+from inspection_scene.sensor import linear_from_srgb
+from inspection_scene.source import Mesh, Source, Unread, listed
+from inspection_scene.vertex_colors import painted
 
 _TABLES = ("v", "vt", "vn")
-_MAP_OPTIONS = re.compile(r"^(-(?:[ost]|mm)(?:\s+[-+.\d]+)+\s+|-\w+\s+\S+\s+)+")
+_NOT_FACES = {"p": "points", "l": "lines", "curv": "curves", "surf": "free-form surface"}
 
 
 def read_obj(file: Path) -> Source:
     """Return one mesh for each object, group and material."""
     source = Source(file, up_axis="y")
-    text = _text(file)
+    text = statements(file)
     source.count_triangles(text.count("\nf "))
     positions, uvs, normals = map(_table, [text] * 3, _TABLES, (3, 2, 3))
     uvs[:, 1] = 1 - uvs[:, 1]
+    colors = _vertex_colors(text)
     materials: dict[str, Material] = {}
+    has_libraries = True
     state = {"o": "", "g": "", "usemtl": ""}
     blocks = defaultdict(list)
-    for keyword, value, corners, counts in _runs(text):
+    for keyword, value, body, corners, counts in _runs(text):
         if keyword == "mtllib":
-            materials |= _read_libraries(source, value)
+            has_libraries &= _read_libraries(source, value, materials)
         state[keyword] = value
+        path = "/".join(filter(None, dict.fromkeys([state["o"], state["g"]]))) or file.stem
+        for other, kind in _NOT_FACES.items():
+            if f"\n{other} " in body:
+                source.unread.append(Unread(path, state["usemtl"], kind, other == "surf"))
         if len(counts):
-            path = "/".join(filter(None, dict.fromkeys([state["o"], state["g"]]))) or file.stem
             blocks[path, state["usemtl"]].append((corners, counts))
             source.count_triangles(int(np.sum(counts - 3)))
 
+    undefined = {name: Material(name) for _, name in blocks if name not in materials}
+    if has_libraries and (names := listed(filter(None, undefined))):
+        look = "are grey" if colors is None else "have their vertex colours"
+        source.notes.append(f"No material file defines {names}, so those surfaces {look}.")
     for (path, name), runs in blocks.items():
         corners, counts = (np.concatenate(arrays) for arrays in zip(*runs, strict=True))
         position, uv, normal = corners.T
         if position.min() < 0:
             raise IndexError("a face has no vertex")
         triangles = triangulate(positions, position, counts)[0]
-        material = materials.setdefault(name, Material(name))
+        material = materials.get(name) or undefined[name]
         if uv.min() < 0 and normal.min() < 0:
-            source.meshes.append(Mesh(path, material, positions, position[triangles]))
-            continue
-        source.meshes.append(
-            Mesh(
+            mesh = Mesh(path, material, positions, position[triangles])
+        else:
+            mesh = Mesh(
                 path,
                 material,
                 positions[position],
@@ -54,23 +64,31 @@ def read_obj(file: Path) -> Source:
                 normals[normal] if normal.min() >= 0 else None,
                 uvs[uv] if uv.max() >= 0 else None,
             )
-        )
+        if colors is not None and name in undefined:
+            source.meshes += painted(mesh, colors[position[triangles]].mean(axis=1))
+        else:
+            source.meshes.append(mesh)
     return source
 
 
-def _text(file: Path) -> str:
-    """Return the statements, each straight after a newline and with no tabs."""
-    text = "\n" + file.read_text(encoding="utf-8-sig", errors="replace")
-    return re.sub(r"\n +", "\n", text.replace("\\\n", " ").replace("\t", " "))
-
-
 def _table(text: str, keyword: str, width: int) -> np.ndarray:
-    lines = re.findall(rf"\n{keyword} (.*)", text)
+    lines = re.findall(rf"\n{keyword} ([^#\n]*)", text)
+    if not any("." in line for line in lines):  # Exporters write their locale's decimal commas.
+        lines = [line.replace(",", ".") for line in lines]
     return np.loadtxt(lines, usecols=range(width), ndmin=2) if lines else np.zeros((0, width))
 
 
-def _runs(text: str) -> Iterator[tuple[str, str, np.ndarray, np.ndarray]]:
-    """Yield each statement that names something, with the faces that follow it.
+def _vertex_colors(text: str) -> np.ndarray | None:
+    """Return linear colours, if each vertex has sRGB ones after its position, up to 1 or 255."""
+    if re.search(r"\nv (?! *(?:[^\s#]+ +){5}[^\s#])", text):
+        return None
+    srgb = np.nan_to_num(_table(text, "v", 6)[:, 3:])
+    srgb = srgb * (255 if srgb.max(initial=0) <= 1 else 1)
+    return linear_from_srgb(np.rint(srgb).clip(0, 255).astype(np.uint8))
+
+
+def _runs(text: str) -> Iterator[tuple[str, str, str, np.ndarray, np.ndarray]]:
+    """Yield each statement that names something, with the text and the faces that follow it.
 
     A corner is its indices of position, UV and normal, from 0, and -1 where it has none.
     """
@@ -87,7 +105,7 @@ def _runs(text: str) -> Iterator[tuple[str, str, np.ndarray, np.ndarray]]:
             so_far = defined + np.cumsum(kinds[:, None] == _TABLES, axis=0)[kinds == "f"]
             corners += (corners < 0) * (np.repeat(so_far, counts, axis=0) + 1)
         defined += [body.count(f"\n{kind} ") for kind in _TABLES]
-        yield keyword, value.strip(), corners - 1, counts
+        yield keyword, value.strip(), body, corners - 1, counts
 
 
 def _corners(corners: list[str]) -> np.ndarray:
@@ -98,33 +116,12 @@ def _corners(corners: list[str]) -> np.ndarray:
     return np.loadtxt(padded, int, delimiter="/", usecols=range(3), ndmin=2)
 
 
-def _read_libraries(source: Source, names: str) -> dict[str, Material]:
-    materials = {}
-    texture = cache(source.texture)
-    for name in re.split(r"(?<=\.mtl) +", names):
-        path = source.find(name.strip('"'))
+def _read_libraries(source: Source, names: str, materials: dict[str, Material]) -> bool:
+    """Add the materials of the files that an `mtllib` names. Return whether all were found."""
+    paths = {name: source.find(name.strip('"')) for name in re.split(r"(?<=\.mtl) +", names)}
+    for name, path in paths.items():
         if path is None:
             source.notes.append(f"Material file {name} is missing, so its surfaces are grey.")
-            continue
-        for block in _text(path).split("\nnewmtl ")[1:]:
-            title, *lines = (line.strip() for line in block.split("\n"))
-            fields = {key.lower(): rest for key, _, rest in (line.partition(" ") for line in lines)}
-            image_name = _MAP_OPTIONS.sub("", fields.get("map_kd", "").strip()).strip('"')
-            materials[title] = _material(title, fields, texture(image_name) if image_name else None)
-    return materials
-
-
-def _material(name: str, fields: dict[str, str], texture: np.ndarray | None) -> Material:
-    def numbers(key: str, default: float) -> list[float]:
-        found = re.findall(r"[-+]?[.\d]+(?:[eE][-+]?\d+)?", fields.get(key, "").partition("#")[0])
-        return [float(number) for number in found] or [default]
-
-    color = np.resize(numbers("kd", 0.5 if texture is None else 1.0), 3)
-    # A Blinn-Phong lobe of exponent n is as wide as a microfacet lobe of alpha^2 = 2 / (n + 2).
-    roughness = (2 / (max(numbers("ns", 13.0)[0], 0.0) + 2)) ** 0.25
-    opacity = numbers("d", 1 - numbers("tr", 0.0)[0])[0]
-    if texture is not None and "map_d" not in fields:
-        texture = texture[..., :3]
-    return make_material(
-        name, color, numbers("pm", 0.0)[0], numbers("pr", roughness)[0], opacity, texture
-    )
+        else:
+            materials |= read_mtl(source, path)
+    return all(paths.values())

@@ -1,17 +1,25 @@
 """Read USD, as .usd, .usda, .usdc or .usdz."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from pxr import Ar, Sdf, Usd, UsdGeom, UsdShade
+from pxr import Ar, Pcp, Sdf, Usd, UsdGeom, UsdShade
 
+from inspection_scene.model import Material
 from inspection_scene.polygons import triangulate
-from inspection_scene.read_usd_material import UsdMaterials
-from inspection_scene.source import Mesh, Source
+from inspection_scene.read_usd_material import (
+    FIRST_TILE,
+    Look,
+    UsdMaterials,
+    bound_material,
+    udim_tiles,
+)
+from inspection_scene.read_usd_shapes import SHAPES, shape_triangles
+from inspection_scene.source import Mesh, Source, Unread, listed
+from inspection_scene.vertex_colors import painted
 
-_SHAPES = ("Cube", "Sphere", "Cylinder", "Cone", "Capsule", "Plane")
+_MISSING_LAYER = (Pcp.ErrorType_InvalidAssetPath, Pcp.ErrorType_InvalidSublayerPath)
 
 
 def read_usd(file: Path) -> Source:
@@ -21,6 +29,14 @@ def read_usd(file: Path) -> Source:
     if UsdGeom.StageHasAuthoredMetersPerUnit(stage):
         source.metres_per_unit = UsdGeom.GetStageMetersPerUnit(stage)
     _note_layers(stage, source)
+    errors = [
+        error for error in stage.GetCompositionErrors() if error.errorType not in _MISSING_LAYER
+    ]
+    if errors:
+        causes = listed(" ".join(str(error).split()) for error in errors)
+        source.notes.append(
+            f"USD cannot compose all of the stage, so parts may be missing: {causes}"
+        )
     reader = _Stage(source, Usd.TimeCode(stage.GetStartTimeCode()))
     found = list(reader.walk(stage.GetPseudoRoot(), np.eye(4)[None]))
     source.meshes = [mesh.placed(T) for prim, T in found for mesh in reader.meshes(prim)]
@@ -71,11 +87,21 @@ class _Stage:
             if len(counts):
                 self._source.count_triangles(len(T) * int(np.maximum(counts - 2, 0).sum()))
                 yield prim, T
-        elif prim.GetTypeName() in _SHAPES:
-            self._source.count_triangles(len(T) * len(self._shape(prim)[1]))
+            elif mesh.GetPointsAttr().Get(self._time):
+                self._leave_unread(prim, "points", has_surface=False)
+        elif prim.GetTypeName() in SHAPES:
+            self._source.count_triangles(len(T) * len(shape_triangles(prim, self._time)[1]))
             yield prim, T
-        for child in prim.GetFilteredChildren(Usd.TraverseInstanceProxies()):
-            yield from self.walk(child, T)
+        elif _is_geometry(prim):
+            self._leave_unread(prim, prim.GetTypeName(), has_surface=True)
+        # USD's default filter would skip all of a prototype that is kept under an `over`.
+        for child in prim.GetFilteredChildren(Usd.TraverseInstanceProxies(Usd.PrimIsActive)):
+            if child.GetSpecifier() == Sdf.SpecifierDef:
+                yield from self.walk(child, T)
+
+    def _leave_unread(self, prim: Usd.Prim, kind: str, has_surface: bool) -> None:
+        name = material.GetName() if (material := bound_material(prim)) else ""
+        self._source.unread.append(Unread(_path(prim.GetPath()), name, kind, has_surface))
 
     def _walk_instancer(
         self, instancer: UsdGeom.PointInstancer, T: np.ndarray
@@ -85,17 +111,23 @@ class _Stage:
         )
         placements = np.array(placements).reshape(-1, 4, 4).transpose(0, 2, 1)
         prototype = np.array(instancer.GetProtoIndicesAttr().Get(self._time) or [], int)
+        stage = instancer.GetPrim().GetStage()
+        roots = [stage.GetPrimAtPath(path) for path in instancer.GetPrototypesRel().GetTargets()]
+        present = [index for index, root in enumerate(roots) if root]
+        if len(placements) != len(prototype) or not np.isin(prototype, present).all():
+            raise ValueError(f"{instancer.GetPath()} lacks a prototype or a place for an instance")
         shown = np.array(instancer.ComputeMaskAtTime(self._time) or True)
-        for index, path in enumerate(instancer.GetPrototypesRel().GetTargets()):
+        for index, root in enumerate(roots):
             copies = (T[:, None] @ placements[(prototype == index) & shown]).reshape(-1, 4, 4)
             if len(copies):
-                yield from self.walk(instancer.GetPrim().GetStage().GetPrimAtPath(path), copies)
+                yield from self.walk(root, copies)
 
     def meshes(self, prim: Usd.Prim) -> Iterator[Mesh]:
         """Yield a prim's triangles in its own coordinates, one mesh for each material."""
         path = _path(prim.GetPath())
         if not (mesh := UsdGeom.Mesh(prim)):
-            yield Mesh(path, self._materials.bound_to(prim).material, *self._shape(prim))
+            material = self._materials.bound_to(prim, FIRST_TILE).material
+            yield Mesh(path, material, *shape_triangles(prim, self._time))
             return
         points = np.array(mesh.GetPointsAttr().Get(self._time), float)
         corner_point = np.array(mesh.GetFaceVertexIndicesAttr().Get(self._time))
@@ -116,8 +148,8 @@ class _Stage:
             return array[rows] if len(array) > rows.max() else None
 
         def primvar(name: str) -> np.ndarray | None:
-            found = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance(name)
-            if not found:
+            found = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance(name) if name else None
+            if not found or not found.GetTypeName().isArray:
                 return None
             return at_corners(found.ComputeFlattened(self._time), found.GetInterpolation())
 
@@ -137,38 +169,37 @@ class _Stage:
             uv = primvar(look.uv_primvar)
             if uv is not None:
                 uv = uv[:, :2] @ look.uv_transform[:, :2].T + look.uv_transform[:, 2]
+            colors = primvar(look.primvars.get("base_color", ""))
             faces = triangles[owner[polygon] == index]
-            whole = Mesh(_path(bound.GetPath()), look.material, points, corner_point[faces])
-            if normals is None and uv is None:
-                yield whole
-            else:
-                yield replace(
-                    whole, vertices=points[corner_point], faces=faces, normals=normals, uv=uv
-                )
+            for material, own in self._by_tile(bound, look, faces, uv):
+                piece = Mesh(_path(bound.GetPath()), material, points, corner_point[own])
+                if normals is not None or uv is not None:
+                    piece = Mesh(piece.path, material, points[corner_point], own, normals, uv)
+                if colors is None or colors.ndim < 2 or np.all(colors == colors[0]):
+                    yield piece
+                else:
+                    yield from painted(piece, colors[own, :3].mean(axis=1))
 
-    def _shape(self, prim: Usd.Prim) -> tuple[np.ndarray, np.ndarray]:
-        """Return the vertices and faces of one of USD's implicit shapes."""
-        from trimesh import creation
+    def _by_tile(
+        self, prim: Usd.Prim, look: Look, faces: np.ndarray, uv: np.ndarray | None
+    ) -> Iterator[tuple[Material, np.ndarray]]:
+        """Yield the material and the faces of each UDIM tile. Textures repeat, so UVs can stay."""
+        if not look.is_tiled:
+            yield look.material, faces
+            return
+        tiles = (
+            np.full(len(faces), FIRST_TILE) if uv is None else udim_tiles(uv[faces].mean(axis=1))
+        )
+        for tile in np.unique(tiles).tolist():
+            yield self._materials.bound_to(prim, tile).material, faces[tiles == tile]
 
-        def get(name: str) -> float:
-            return prim.GetAttribute(name).Get(self._time)
 
-        kind, axis = prim.GetTypeName(), prim.GetAttribute("axis")
-        if kind == "Plane":
-            vertices = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]]) / 2
-            sides = [get("width"), get("length")]
-            vertices[:, :2] *= sides if axis.Get() == "Z" else sides[::-1]
-            faces = np.array([[0, 1, 2], [0, 2, 3]])
-        else:
-            shape = {
-                "Cube": lambda: creation.box([get("size")] * 3),
-                "Sphere": lambda: creation.icosphere(3, get("radius")),
-                "Cylinder": lambda: creation.cylinder(get("radius"), get("height"), sections=48),
-                "Cone": lambda: creation.cone(get("radius"), get("height"), sections=48),
-                "Capsule": lambda: creation.capsule(get("height"), get("radius")),
-            }[kind]()
-            vertices, faces = shape.vertices - shape.bounds.mean(axis=0), np.array(shape.faces)
-        return np.roll(vertices, "ZXY".index(axis.Get()) if axis else 0, axis=1), faces
+def _is_geometry(prim: Usd.Prim) -> bool:
+    """Whether a renderer could draw a prim, which may be of a type that only a plug-in knows."""
+    if prim.IsA(UsdGeom.Gprim) or prim.GetTypeName() == "GenerativeProcedural":
+        return True
+    is_unknown = bool(prim.GetTypeName()) and not prim.IsA(Usd.Typed)
+    return is_unknown and (prim.HasAttribute("points") or prim.HasAttribute("extent"))
 
 
 def _path(path: Sdf.Path) -> str:

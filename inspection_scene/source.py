@@ -1,5 +1,6 @@
 """What the readers of model files return, and the little that they share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path, PureWindowsPath
@@ -12,6 +13,7 @@ from inspection_scene.model import Material
 
 MAX_TRIANGLES = 5_000_000
 MAX_TEXTURE_PX = 1024
+MAX_LISTED = 5
 NO_MATERIAL = Material("")
 
 
@@ -43,6 +45,17 @@ class Mesh:
         )
 
 
+@dataclass(frozen=True)
+class Unread:
+    """Geometry that a reader met and could not turn into triangles."""
+
+    path: str
+    material_name: str
+    kind: str
+    has_surface: bool
+    """False for bare lines and points, which have no width."""
+
+
 @dataclass(eq=False)
 class Source:
     """A model file as read so far."""
@@ -51,6 +64,7 @@ class Source:
     up_axis: str = "z"
     metres_per_unit: float | None = None
     meshes: list[Mesh] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     side_files: set[Path] = field(default_factory=set)
     """Every other file that was read, or looked for and not found."""
@@ -93,11 +107,33 @@ class Source:
         return np.dstack([np.asarray(b.resize(size, Image.Resampling.BOX)) for b in rgba.split()])
 
 
+def listed(names: Iterable[str]) -> str:
+    """Return the first few names for a message, and a count of the others."""
+    unique = list(dict.fromkeys(names))
+    more = f" and {len(unique) - MAX_LISTED:,} more" if len(unique) > MAX_LISTED else ""
+    return ", ".join(unique[:MAX_LISTED]) + more
+
+
 def eight_bit(image: Image.Image) -> Image.Image:
     """Scale 16-bit grey to 8 bits, which Pillow's own conversion would clip."""
     if image.mode.startswith("I"):
         return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     return image
+
+
+def stack_bands(bands: list[np.ndarray | None]) -> np.ndarray | None:
+    """Join one-channel images of any sizes. An absent one is white, which leaves its factor."""
+    given = [band for band in bands if band is not None]
+    if not given:
+        return None
+    height, width = max((band.shape[:2] for band in given), key=np.prod)
+    white = np.full((height, width), 255, np.uint8)
+    return np.dstack(
+        [
+            white if b is None else np.asarray(Image.fromarray(b).resize((width, height)))
+            for b in bands
+        ]
+    )
 
 
 def make_material(

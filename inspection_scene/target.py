@@ -28,6 +28,9 @@ class TargetSettings(Settings):
     """The unit of the file's coordinates, whatever the file itself says."""
     up_axis: Literal["x", "y", "z"] | None = None
     """The file's axis that becomes the target's z. By default, the one that its format says."""
+    exclude: tuple[str, ...] = ()
+    """Leave out the parts whose path or material matches one of these patterns, such as a floor.
+    The size, the centre and the keep-out sphere are those of what is left."""
     classes: dict[str, ClassName] = Field(default={})
     """Classes by pattern on a node's path or a material's name, such as `"*wing*": solar_array`.
     The first match wins, and other parts are classed by their names and looks."""

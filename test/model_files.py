@@ -69,7 +69,7 @@ def write_glb(path, meshes, nodes=None, images=(), **rest):
 
     def primitive(mesh):
         kinds = {"vertices": ("POSITION", "VEC3"), "normals": ("NORMAL", "VEC3")}
-        kinds["uv"] = ("TEXCOORD_0", "VEC2")
+        kinds |= {"uv": ("TEXCOORD_0", "VEC2"), "colors": ("COLOR_0", "VEC4")}
         return {
             "attributes": {n: accessor(mesh[k], t) for k, (n, t) in kinds.items() if k in mesh},
             "indices": accessor(np.ravel(mesh["faces"]), "SCALAR", "<u4"),

@@ -88,7 +88,10 @@ def test_strips_and_fans_and_lines(tmp_path):
     fan = square() | {"faces": [0, 1, 2, 3], "mode": 6}
     line = box((9, 9, 9)) | {"mode": 1}
     for mesh in (strip, fan):
-        assert area_m2(*load(write_glb(tmp_path / "m.glb", [mesh, line])).parts) == pytest.approx(4)
+        model = load(write_glb(tmp_path / "m.glb", [mesh, line | {"name": "tether"}]))
+        assert area_m2(*model.parts) == pytest.approx(4)
+        assert "keep-out sphere: tether (lines)" in model.notes[0]
+    assert load(tmp_path / "m.glb", exclude=["tether"]).notes == ()
 
 
 def test_webp_texture_transform_and_shared_material(tmp_path):
@@ -317,4 +320,5 @@ def test_the_iss_wings_are_found_despite_their_name(models):
 def test_the_gateway_is_classed_as_its_materials_say():
     model = load(None)
     assert model.extents_m.max() == pytest.approx(43, abs=1)
+    assert model.notes == ()
     assert all(part.material.name.startswith(part.class_name) for part in model.parts)
