@@ -85,12 +85,18 @@ def read_poi_table(file: Path) -> PoiTable:
                     "-1234.5, or delete the row."
                 )
     name_key = next((key for key in ("name", "label", "poi", "id") if key in keys), "name")
+    names = tuple(_one_line(record.get(name_key, "")) for record in records)
+    if _ends_in_a_summary(names, values[:, :3]):
+        raise InputError(
+            f"Row {rows[-1].line} of {file}, {names[-1]!r}, sums up the rows above it. Delete it, "
+            "or rename it if it is a POI."
+        )
     return PoiTable(
         file,
         tuple(row.line for row in rows),
         values[:, :3],
         values[:, 3:],
-        tuple(_one_line(record.get(name_key, "")) for record in records),
+        names,
         frozenset(unit for key, unit in zip(keys, units, strict=True) if unit and key in _POSITION),
     )
 
@@ -101,6 +107,15 @@ def _comma_is_decimal(records: list[dict[str, str]]) -> bool:
         return False
     numbers = (record.get(key, "") for record in records for key in (*_POSITION, *_NORMAL))
     return any("," in text and not _THOUSANDS.fullmatch(text) for text in numbers)
+
+
+def _ends_in_a_summary(names: tuple[str, ...], r_file: np.ndarray) -> bool:
+    """Whether the last row is a spreadsheet's total or mean, by its name and by its values."""
+    if len(names) < 2 or not re.search(r"\b(totals?|sum|average|mean)\b", names[-1], re.IGNORECASE):
+        return False
+    summaries = r_file[:-1].sum(axis=0), r_file[:-1].mean(axis=0)
+    rounding = 0.01 * np.abs(r_file).max()
+    return any(np.allclose(r_file[-1], value, rtol=0, atol=rounding) for value in summaries)
 
 
 def _one_line(name: str) -> str:

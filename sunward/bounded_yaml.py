@@ -26,7 +26,8 @@ def parse_yaml(text: str | bytes, subject: str) -> Any:
         cause = re.sub(r'in "<\w+ string>", ', "at ", str(error).split("To suppress")[0])
         raise InputError(
             f"{subject} is not valid YAML: {' '.join(cause.split())}. Save it as UTF-8, indent "
-            "with spaces, give each key once, and put Windows paths in single quotes."
+            "with spaces, use no tabs or no-break spaces, give each key once, and put Windows "
+            "paths in single quotes."
         ) from error
 
 

@@ -146,6 +146,8 @@ def test_the_side_of_a_sheet_comes_from_the_normal_or_the_point(tmp_path):
         ('name;x;y;z\n"dish;1200;0;0\n"hatch";800;0;0\n', "Row 2 .* opens a quote"),
         ('x,y,z\n1200,0,0\n# was,"old\n800,0,0\n', "Row 3 .* opens a quote"),
         ("name,x,y,z\nA1,1200,0,0\n#A2,800,0,0\n", "Row 3 .* starts with #"),
+        ("name,x,y,z\na,1200,0,0\nb,800,9,0\nTotal,2000,9,0\n", "Row 4 .* sums up"),
+        ("name,x,y,z\na,1200,0,0\nb,1200,9,0\nAverage,1200,4.5,0\n", "Row 4 .* sums up"),
         ("x_m,y_m,z_m\n12,0,0\n", "says m"),
         ("x,y,z,nx,ny,nz\n1200,0,0,-1,0,0\n", "Row 2 .* normal"),
         ("x,y,z\n1200,0,0\n".encode("utf-16"), "UTF-8"),
