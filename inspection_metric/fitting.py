@@ -10,8 +10,9 @@ from types import SimpleNamespace
 import numpy as np
 import onnx
 import torch
-from onnxruntime import quantization
 from torch import Tensor, nn
+
+from inspection_metric.runtime import quantiser
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _BATCH = 64
@@ -79,6 +80,7 @@ def quantise(graph: bytes, patches: np.ndarray) -> bytes:
     """
     white = np.full_like(patches[:1], 255)  # With it, the first convolution's input is the pixels.
     batches = iter([{"patches": patches}, {"patches": white}])
+    quantization = quantiser()
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "graph.onnx")
         quantization.quant_pre_process(

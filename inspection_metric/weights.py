@@ -21,10 +21,10 @@ _BLANK = _SEAL + b"0" * 64
 
 
 class Weights:
-    """A network on ONNX Runtime, on one thread so that every process gets the same bits."""
+    """A network on ONNX Runtime."""
 
     def __init__(self, path: Path, metric: str) -> None:
-        import onnxruntime
+        from inspection_metric.runtime import open_session
 
         fix = "Point 'metrics.weights' at a file from `sunward train`, or train this one again."
         if not path.is_file():
@@ -38,9 +38,7 @@ class Weights:
         if _sealed(before + _BLANK + after[64:]) != content:
             raise InputError(f"{path} is damaged, or is not a Sunward weights file. {fix}")
         self.sha256 = hashlib.sha256(content).hexdigest()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        self._session = open_session(content)
         self.metadata = json.loads(self._session.get_modelmeta().custom_metadata_map["sunward"])
         found = self.metadata["metric"], self.metadata["format"]
         if found != (metric, FORMAT):

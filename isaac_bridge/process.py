@@ -48,6 +48,7 @@ class Worker:
         ros = tuple(filter(None, environment.get("AMENT_PREFIX_PATH", "").split(os.pathsep)))
         if kept := [folder for folder in libraries if folder and not folder.startswith(ros)]:
             environment["LD_LIBRARY_PATH"] = os.pathsep.join(kept)
+        environment["OMNI_TELEMETRY_DISABLE_ANONYMOUS_DATA"] = "1"  # Isaac's app file opts in.
         with theirs:
             self._process = subprocess.Popen(
                 [python, "-P", str(Path(__file__).with_name("worker.py"))],

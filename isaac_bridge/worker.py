@@ -67,6 +67,7 @@ def main() -> None:
     job = json.loads(connection.recv_bytes())
     config = {
         "headless": True,
+        "enable_crashreporter": False,  # It uploads dumps.
         "renderer": "PathTracing",
         "anti_aliasing": 0,
         "multi_gpu": False,

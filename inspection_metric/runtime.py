@@ -1,0 +1,22 @@
+"""Our only import of ONNX Runtime, whose telemetry this package turns off before it loads."""
+
+from types import ModuleType
+
+import onnxruntime
+
+# If the user's program loaded it first, its uploader lives on, but hears nothing of our sessions.
+onnxruntime.disable_telemetry_events()
+
+
+def open_session(graph: bytes) -> onnxruntime.InferenceSession:
+    """Return a network on one CPU thread, so that every process gets the same bits."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+def quantiser() -> ModuleType:
+    """Return `onnxruntime.quantization`, which needs onnx and so is only for training."""
+    from onnxruntime import quantization
+
+    return quantization
