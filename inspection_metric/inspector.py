@@ -24,7 +24,7 @@ class Inspector:
         """Return every POI in view, even those whose nu is zero."""
         views, uv_px = self._scene.in_frame(state, self._ephemeris)
         nu = self.metric.score(views, frame.image, uv_px) if len(views) else np.zeros(0)
-        observations = Observations(frame.t_s, views.poi_id, np.asarray(nu, dtype=float))
+        observations = Observations(frame.t_s, views.poi_id, nu)
         if self._detector is None or not frame.image.size:
             return observations
         findings = self._detector.step(state, frame, views, observations)

@@ -20,6 +20,7 @@ from gnc_planning.context import PlanningContext
 from gnc_planning.discrete import DiscretePlanner
 from gnc_planning.monitor import Monitor
 from gnc_planning.trajectory import TrajectoryPlanner
+from inspection_metric.checked import CheckedMetric
 from inspection_metric.damage.detector import Detector
 from inspection_metric.damage.examiner import Examiner
 from inspection_metric.inspector import Inspector
@@ -171,6 +172,10 @@ class Assembly:
             self._metrics[name] = load_plugin("metric", name)(self.scene, settings)
         return self._metrics[name]
 
+    def checked_metric(self, name: str) -> CheckedMetric:
+        """Return that metric as a flight uses it: a nu that is no probability is an error."""
+        return CheckedMetric(name, self.metric(name))
+
     def vehicle(self) -> Vehicle:
         """Return the true chaser at the start of the mission."""
         m = self.mission
@@ -207,7 +212,7 @@ class Assembly:
         if m.detection.enabled:
             examiner = Examiner(self.scene, self.ephemeris, m.detection, m.camera, m.render)
             detector = Detector(examiner, self.scene.feature_size_m, m.seed)
-        return Inspector(self.scene, self.ephemeris, self.metric(m.metric), detector)
+        return Inspector(self.scene, self.ephemeris, self.checked_metric(m.metric), detector)
 
     def discrete_planner(self) -> DiscretePlanner:
         """Return the discrete planner component."""
@@ -221,7 +226,7 @@ class Assembly:
             chaser=mission.chaser,
             clock=self.clock,
             frame_interval_s=mission.camera.min_interval_s,
-            forecast=self.metric(mission.forecast or mission.metric).forecast,
+            forecast=self.checked_metric(mission.forecast or mission.metric).forecast,
             seed=mission.seed,
         )
         return DiscretePlanner(

@@ -20,7 +20,8 @@ class Scorer:
     def __init__(self, assembly: Assembly, metrics: tuple[str, ...]) -> None:
         self._assembly, scene = assembly, assembly.scene
         self._inspectors = {
-            name: Inspector(scene, assembly.ephemeris, assembly.metric(name)) for name in metrics
+            name: Inspector(scene, assembly.ephemeris, assembly.checked_metric(name))
+            for name in metrics
         }
         names = (*metrics, JUDGE) if metrics and assembly.mission.camera.enabled else metrics
         self._first_s = {name: np.full(len(scene.pois), np.inf) for name in names}
