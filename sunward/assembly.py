@@ -99,7 +99,7 @@ class Assembly:
         mission, caster = self.mission, RayCaster(self.model)
         pois = make_pois(self.model, caster, mission.pois, mission.seed)
         scene = Scene(self.model, caster, pois, mission.limits, self.camera)
-        return scene.under(mean_earth(self.ephemeris))
+        return scene.under(mean_earth(self.ephemeris)) if mission.render.sky else scene
 
     @cached_property
     def true_scene(self) -> Scene:

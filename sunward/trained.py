@@ -32,6 +32,7 @@ def cached_weights(mission: Mission, model: TargetModel) -> Path:
         mission.camera.model_dump_json(exclude=unseen),
         mission.limits.model_dump_json(),
         mission.training.model_dump_json(),
+        *(() if mission.render.sky else ("no sky",)),
     )
     key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
     return cache_folder("weights") / f"vae-{mission.render.engine}-{key}.onnx"

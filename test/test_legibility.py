@@ -5,13 +5,16 @@ import sys
 
 import numpy as np
 import pytest
+from report_helpers import cube_mission
 
 from gnc_core.camera import CameraSettings, brightness
+from inspection_metric.legibility.expectation import Expectation
 from inspection_metric.legibility.metric import SHIPPED_WEIGHTS, LegibilityMetric
 from inspection_metric.legibility.tiles import EDGE_TILES, FLAT_TILES, describe_tiles
 from inspection_metric.settings import MetricSettings
 from inspection_scene.sensor import develop
 from orbit_sim.judge import MIN_CNR, contrast_to_noise
+from sunward.assembly import Assembly
 from sunward.legibility_data import looks
 from sunward.mission_file import load_mission
 from sunward.runner import run
@@ -120,3 +123,15 @@ def test_training_writes_weights_that_fly(frames, tmp_path):
     metric = LegibilityMetric(look.scene, MetricSettings(), tmp_path / "w.onnx")
     assert metric.weights_sha256 != frames[0][1].weights_sha256
     assert metric.probability(look.views, np.zeros(look.radiance.shape, np.uint8)).max() < 0.5
+
+
+def test_with_no_sky_the_forecast_expects_no_earthshine(tmp_path):
+    def expected_light(sky, orbit):
+        changes = {"render.sky": sky, "orbit.altitude_m": orbit}
+        scene = Assembly(cube_mission(tmp_path, **changes)).resolve().scene
+        ids, normals = np.arange(6), scene.pois.normal_target
+        views = scene.describe(ids, ids, np.full(6, 5.0), normals, -normals, np.ones(6))
+        return Expectation(scene)(views)[0]
+
+    low, high, none = (expected_light(*at) for at in [(True, 4e5), (True, 3e7), (False, 4e5)])
+    assert low.max() > 10 * high.max() and high.max() > 10 * none.max()

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ from sunward import runner, training
 from sunward.assembly import Assembly
 from sunward.dataset import Studio, render_patches, vote
 from sunward.mission_file import load_mission
-from sunward.trained import vae_weights
+from sunward.trained import cached_weights, vae_weights
 
 TINY = {"metric": "vae", "training.orbits": 5, "training.frames": 6, "training.epochs": 1}
 
@@ -201,8 +202,13 @@ def test_the_cache_follows_the_model_and_camera_but_not_the_seed_or_orbit(box):
         return vae_weights(assembly.mission, assembly.model)
 
     assert path("leo") == path("geo", seed=7)
-    others = [{}, {"camera.blur_px": 2}, {"target.size_m": 30}]
-    assert len({path("leo", **changes) for changes in others}) == 3
+    others = [{}, {"camera.blur_px": 2}, {"target.size_m": 30}, {"render.sky": False}]
+    assert len({path("leo", **changes) for changes in others}) == 4
+
+
+def test_weights_that_the_first_release_cached_are_still_found():
+    path = cached_weights(load_mission("leo"), SimpleNamespace(sha256="any"))
+    assert path.name == "vae-mitsuba-4a6d64dfa77a101ea96661e0543d5451.onnx"
 
 
 def test_a_new_target_trains_once(box, tmp_path, capsys):
