@@ -1,5 +1,6 @@
 """Damage on the true target: thin shells that follow its surface, whatever its materials."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from inspection_scene.scene import Scene
 from inspection_scene.sensor import srgb_from_linear
 from orbit_sim.damage_marks import REACH, SIDE, X, Y, draw_mark
 from orbit_sim.damage_settings import DamageSettings, DamageSite
+from orbit_sim.true_target import TruthSettings, turned
 
 _STANDOFF = 0.5
 """A mark is projected from this many of its widths above its centre, to as far below."""
@@ -42,17 +44,18 @@ class Damage:
         return np.any(near & (pois.normal_target @ self.normal_target[used].T > -0.5), axis=1)
 
 
-def plant_damage(settings: DamageSettings, scene: Scene, seed: int) -> list[Damage]:
-    """Return the damage that the user placed, then the random damage."""
+def plant_damage(
+    settings: DamageSettings, nominal: Scene, scene: Scene, truth: TruthSettings, seed: int
+) -> list[Damage]:
+    """Return the damage that the user placed, then the random damage, on the true `scene`."""
     pois, feature_m, rng = scene.pois, scene.feature_size_m, generator(seed, "damage")
     if settings.count > len(pois):
         raise InputError(
             f"'damage.count' is {settings.count}, but there are only {len(pois)} POIs to damage. "
             "Lower it, or raise 'pois.count'."
         )
-    planted = []
-    for number, site in enumerate(settings.sites, 1):
-        r_m, normal = _place(site, number, scene)
+    planted, places = [], _places(settings.sites, nominal, scene, truth)
+    for site, (r_m, normal) in zip(settings.sites, places, strict=True):
         size_m = site.size_m or 2 * feature_m
         planted.append(_lay(scene, site.kind, site.poi, r_m, normal, size_m, rng))
     for i in rng.permutation(len(pois))[: settings.count].tolist():
@@ -80,18 +83,28 @@ def damaged(model: TargetModel, pieces: list[Damage]) -> TargetModel:
     return replace(model, parts=(*model.parts, *shells))
 
 
-def _place(site: DamageSite, number: int, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-    """Return a site's point on the surface, and the normal there."""
+def _places(
+    sites: tuple[DamageSite, ...], nominal: Scene, scene: Scene, truth: TruthSettings
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield each site's point on the true surface, and the normal there.
+
+    A `point` is on the model as its file has it, so it turns with its part, as a POI does.
+    """
     from inspection_scene.poi_snapping import snap_pois
 
-    pois, i = scene.pois, site.poi
-    if i is None:
-        point, normal = np.array([site.point]), np.zeros((1, 3))
-        row = PoiTable(Path("'damage.sites'"), (number,), point, normal, ("",), frozenset())
-        pois, i = snap_pois(scene.model, scene.caster, row), 0
-    elif i >= len(pois):
-        raise InputError(f"'damage.sites' names POI {i}, but the ids go from 0 to {len(pois) - 1}.")
-    return pois.r_target_m[i], pois.normal_target[i]
+    rows = {n: site.point for n, site in enumerate(sites, 1) if site.point}
+    if rows:
+        r_file, names = np.array([*rows.values()]), ("",) * len(rows)
+        table = PoiTable(Path("'damage.sites'"), (*rows,), r_file, 0 * r_file, names, frozenset())
+        points = turned(nominal.model, snap_pois(nominal.model, nominal.caster, table), truth)[1]
+    point_ids = iter(range(len(rows)))
+    for site in sites:
+        pois, i = (points, next(point_ids)) if site.poi is None else (scene.pois, site.poi)
+        if i >= len(pois):
+            raise InputError(
+                f"'damage.sites' names POI {i}, but the ids go from 0 to {len(pois) - 1}."
+            )
+        yield pois.r_target_m[i], pois.normal_target[i]
 
 
 def _beside(scene: Scene, i: int, reach_m: float, rng: np.random.Generator) -> np.ndarray:

@@ -69,8 +69,7 @@ def true_target(
 
     Parts, classes and POIs keep their ids.
     """
-    if truth.turn_parts:
-        model, pois = _turned(model, pois, truth)
+    model, pois = turned(model, pois, truth)
     if truth.stray_size_m:
         model = replace(model, parts=(*model.parts, _stray(model, truth, ephemeris)))
     return model, pois
@@ -87,7 +86,10 @@ def weathered(model: TargetModel, truth: TruthSettings, seed: int) -> TargetMode
     return replace(model, parts=tuple(replace(p, material=true[p.material]) for p in model.parts))
 
 
-def _turned(model: TargetModel, pois: Pois, truth: TruthSettings) -> tuple[TargetModel, Pois]:
+def turned(model: TargetModel, pois: Pois, truth: TruthSettings) -> tuple[TargetModel, Pois]:
+    """Return the model with `truth.turn_parts` turned, and the points that ride on it."""
+    if not truth.turn_parts:
+        return model, pois
     names = [(part.path, part.material.name, part.class_name) for part in model.parts]
     ids = np.flatnonzero(
         [bool(match) for match in first_matches(truth.turn_parts, names, "truth.turn_parts")]

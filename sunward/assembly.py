@@ -132,7 +132,8 @@ class Assembly:
     @cached_property
     def damage(self) -> list[Damage]:
         """What is wrong with the true target."""
-        return plant_damage(self.mission.damage, self.true_scene, self.mission.seed)
+        m = self.mission
+        return plant_damage(m.damage, self.scene, self.true_scene, m.truth, m.seed)
 
     @cached_property
     def judge(self) -> Judge:

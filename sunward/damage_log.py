@@ -30,7 +30,7 @@ class DamageLog:
 
     def __init__(self, assembly: Assembly, folder: Path) -> None:
         self._assembly, self._folder = assembly, folder
-        pois = assembly.scene.pois
+        pois = assembly.true_scene.pois  # Damage is where the parts really are.
         self._radius_m = CHECKED_FEATURES * assembly.scene.feature_size_m
         self._verdicts = np.zeros(len(pois), np.uint8)
         self._looks: dict[int, list[_Look]] = {}

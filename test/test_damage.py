@@ -23,6 +23,7 @@ from orbit_sim.damage_settings import Kind
 from sunward import runner
 from sunward.assembly import Assembly
 from sunward.damage_data import render_windows
+from sunward.damage_log import DamageLog
 from sunward.mission_file import load_mission
 
 ERRORS = {"truth.pointing_error_px": 2, "truth.albedo_error": 0.2, "truth.sun_error_deg": 1}
@@ -108,6 +109,19 @@ def test_a_puncture_is_as_wide_as_asked_and_where_it_was_put(tmp_path):
     pixel_m = 5 / sound.camera.pinhole.focal_px
     assert len(hole) * pixel_m**2 == pytest.approx(np.pi * 0.2**2, rel=0.2)
     np.testing.assert_allclose(hole.mean(axis=0), [31.5, 47.5], atol=0.7)
+
+
+def test_damage_turns_with_its_part_and_is_graded_there(tmp_path):
+    """A quarter turn puts each of four POIs where the model has its neighbour."""
+    turn = {"truth.turn_parts": ["*"], "truth.turn_deg": 90, "truth.turn_axis": [0, 0, 1]}
+    sites = [{"kind": "stain", "poi": 5}, {"kind": "puncture", "point": [1, 0.05, 0]}]
+    assembly = cube(tmp_path, **turn, **{"damage.sites": sites})
+    shell = assembly.damage[1].shell
+    # The file's y is the target's z.
+    np.testing.assert_allclose(shell.vertices_m[shell.faces].mean((0, 1)), [0, 1, 0.05], atol=0.03)
+    log = DamageLog(assembly, tmp_path)
+    kinds = [log.columns(i, False)["damage_kind"] for i in range(6)]
+    assert kinds == ["puncture", "", "", "", "", "stain"]
 
 
 def test_the_model_errors_are_as_large_as_stated(tmp_path):
