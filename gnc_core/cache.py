@@ -1,9 +1,12 @@
 """Where results that are slow to make are kept between runs."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+from gnc_core.errors import InputError
 
 
 def cache_root() -> Path:
@@ -12,7 +15,13 @@ def cache_root() -> Path:
 
 
 def cache_folder(kind: str) -> Path:
-    """Return the folder for one kind of cached thing."""
+    """Return the folder for one kind of cached thing, which can be written to."""
     folder = cache_root() / kind
-    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not (os.access(folder, os.W_OK | os.X_OK) and folder.is_dir()):
+        raise InputError(
+            f"Cannot write to the cache at '{folder}'. Set SUNWARD_CACHE to a folder that you "
+            "can write to."
+        )
     return folder

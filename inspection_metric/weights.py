@@ -34,8 +34,7 @@ class Weights:
                 f"{path} is over {MAX_BYTES // 10**6} MB, too large for weights. {fix}"
             )
         content = path.read_bytes()
-        before, _, after = content.partition(_SEAL)
-        if _sealed(before + _BLANK + after[64:]) != content:
+        if not is_whole(content):
             raise InputError(f"{path} is damaged, or is not a Sunward weights file. {fix}")
         self.sha256 = hashlib.sha256(content).hexdigest()
         self._session = open_session(content)
@@ -71,6 +70,12 @@ def save_weights(path: Path, graph: bytes, metric: str, **metadata: Any) -> None
         draft = Path(scratch) / path.name
         draft.write_bytes(_sealed(model.SerializeToString()))
         os.replace(draft, path)
+
+
+def is_whole(content: bytes) -> bool:
+    """Return whether a weights file matches its own checksum."""
+    before, _, after = content.partition(_SEAL)
+    return _sealed(before + _BLANK + after[64:]) == content
 
 
 def _sealed(content: bytes) -> bytes:

@@ -5,18 +5,20 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import ZipFile
 
 import numpy as np
 
 from gnc_core.cache import cache_folder
+from gnc_core.sources import source_digest
 from inspection_scene.model import Material, Part, TargetModel
 
-_CODE = "classes clean enclosing model patterns polygons prepare read_* sensor source target*"
 _LIBRARIES = ("DracoPy", "numpy", "pillow", "trimesh", "usd-core")
 
 
@@ -29,22 +31,23 @@ def cached_model(
     """
     identity = repr([file.absolute(), settings_json, [version(name) for name in _LIBRARIES]])
     package = Path(__file__).parent
-    entry = cache_folder("targets") / f"{_hash(f'{identity}{package}'.encode())}.npz"
-    try:
-        with np.load(entry) as stored:
-            header = json.loads(stored["header"].tobytes())
-            if header["inputs"] == _hashes(map(Path, header["inputs"])):
-                return _unpack(header, stored["data"])
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
-        pass
-    code = [path for name in _CODE.split() for path in package.glob(f"{name}.py")]
-    inputs = _hashes([*code, file])
+    entry = cache_folder("targets") / f"{_hash(f'{identity}{package}'.encode())}.zip"
+    # Readers are imported by name, so every module here counts, with all that it imports.
+    modules = iter_modules([str(package)], f"{__package__}.")
+    code = _hash("".join(source_digest(module.name) for module in modules).encode())
+    with suppress(Exception), ZipFile(entry) as stored:  # Bad bytes can raise anything.
+        header = json.loads(stored.read("header"))  # Reading checks each member's CRC.
+        if header["code"] == code and header["inputs"] == _hashes(map(Path, header["inputs"])):
+            return _unpack(header, bytearray(stored.read("data")))
+    inputs = _hashes([file])
     model, side_files = make()
     header, data = _pack(model)
-    header["inputs"] = _hashes(side_files) | inputs
+    header |= {"code": code, "inputs": _hashes(side_files) | inputs}
     with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
         draft = Path(scratch) / entry.name
-        np.savez(draft, header=np.frombuffer(json.dumps(header).encode(), np.uint8), data=data)
+        with ZipFile(draft, "w") as stored:
+            stored.writestr("header", json.dumps(header))
+            stored.writestr("data", data)
         os.replace(draft, entry)
     return model
 
@@ -57,7 +60,7 @@ def _hashes(paths: Iterable[Path]) -> dict[str, str | None]:
     return {str(p.absolute()): _hash(p.read_bytes()) if p.is_file() else None for p in paths}
 
 
-def _pack(model: TargetModel) -> tuple[dict[str, Any], np.ndarray]:
+def _pack(model: TargetModel) -> tuple[dict[str, Any], bytearray]:
     """Return the model as JSON, whose arrays are places in one block of bytes."""
     data = bytearray()
     materials = {m: i for i, m in enumerate(dict.fromkeys(part.material for part in model.parts))}
@@ -77,10 +80,10 @@ def _pack(model: TargetModel) -> tuple[dict[str, Any], np.ndarray]:
         "materials": [record(material) for material in materials],
         "parts": [record(part) for part in model.parts],
     }
-    return header, np.frombuffer(data, np.uint8)
+    return header, data
 
 
-def _unpack(header: dict[str, Any], data: np.ndarray) -> TargetModel:
+def _unpack(header: dict[str, Any], data: bytearray) -> TargetModel:
     def restore(value: Any) -> Any:
         if isinstance(value, dict):
             return np.ndarray(buffer=data, **value)

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from gnc_core.errors import InputError
+from inspection_metric.weights import is_whole
 from sunward.assembly import Assembly
 from sunward.console import OUT, print_target, progress_bar
 from sunward.mission import Mission
@@ -40,12 +41,17 @@ def ensure_trained(
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> None:
-    """Train into the cache if a resolved mission, or one of the other metrics, needs weights."""
+    """Train into the cache if a resolved mission, or one of the other metrics, needs weights.
+
+    Cached ones that are damaged are trained again.
+    """
     mission = assembly.mission
     if "vae" not in (mission.metric, mission.forecast, *others):
         return
     path = cached_weights(mission, assembly.model)
-    if path == vae_weights(mission, assembly.model) and not path.exists():
+    if path != vae_weights(mission, assembly.model):
+        return
+    if not (path.is_file() and is_whole(path.read_bytes())):
         _require_torch()
         # One seed, so that it is no matter which run is first.
         _train(assembly, 0, path, verbose, scheduler, workers)

@@ -211,7 +211,7 @@ def test_weights_that_the_first_release_cached_are_still_found():
     assert path.name == "vae-mitsuba-4a6d64dfa77a101ea96661e0543d5451.onnx"
 
 
-def test_a_new_target_trains_once(box, tmp_path, capsys):
+def test_a_new_target_trains_once_or_again_if_its_weights_are_damaged(box, tmp_path, capsys):
     pytest.importorskip("torch")
     first, _ = runner.prepare(load_mission("leo", box), tmp_path / "a", True)
     assert "Training" in capsys.readouterr().out
@@ -220,6 +220,10 @@ def test_a_new_target_trains_once(box, tmp_path, capsys):
     assert first.metric("vae").weights_sha256 == second.metric("vae").weights_sha256
     again = training.train(load_mission("leo", box), tmp_path / "own.onnx")
     assert Weights(again, "vae").sha256 == first.metric("vae").weights_sha256
+    cached = vae_weights(first.mission, first.model)
+    cached.write_bytes(again.read_bytes()[:-9])
+    training.ensure_trained(first, False)
+    assert cached.read_bytes() == again.read_bytes()
 
 
 def test_workers_without_the_clients_files_render_the_same_set(box, tmp_path):

@@ -39,10 +39,10 @@ class Parcel:
         return cls(hashlib.sha256(repr((name, hashes)).encode()).hexdigest()[:32], name, files)
 
     def unpack(self) -> Path:
-        """Return the main file's place in this machine's cache, writing what is not yet there."""
+        """Return the main file's place in this machine's cache, writing what is not whole there."""
         folder = cache_folder("parcels") / self.digest
         for name, content in self.files.items():
-            if not (path := folder / name).is_file():
+            if not (path := folder / name).is_file() or path.read_bytes() != content:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with tempfile.TemporaryDirectory(dir=folder) as scratch:
                     Path(scratch, "draft").write_bytes(content)
