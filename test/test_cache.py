@@ -11,6 +11,7 @@ import pytest
 import trimesh
 
 from gnc_core.errors import InputError
+from inspection_scene.gateway import gateway_stage_path
 from inspection_scene.prepare import _digest
 from inspection_scene.target import TargetSettings, load_target
 from sunward.campaign.parcel import Parcel
@@ -60,6 +61,15 @@ def test_a_prepared_model_follows_a_new_module_and_what_it_imports(cache, box, t
         return bool(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
 
     assert [is_made(helper) for helper in ("A = 1", "A = 1", "A = 2")] == [True, False, True]
+
+
+@pytest.mark.parametrize("victim", ["*.usdc", "*.png"])
+def test_a_damaged_gateway_is_authored_again(victim):
+    file = min(gateway_stage_path().parent.glob(victim))
+    whole = file.read_bytes()
+    file.write_bytes(flipped(whole, len(whole) // 2))
+    gateway_stage_path()
+    assert file.read_bytes() == whole
 
 
 def test_a_damaged_parcel_is_unpacked_again(cache, box):
