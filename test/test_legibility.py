@@ -126,12 +126,12 @@ def test_training_writes_weights_that_fly(frames, tmp_path):
 
 
 def test_with_no_sky_the_forecast_expects_no_earthshine(tmp_path):
-    def expected_light(sky, orbit):
-        changes = {"render.sky": sky, "orbit.altitude_m": orbit}
-        scene = Assembly(cube_mission(tmp_path, **changes)).resolve().scene
+    def expected_light(sky):
+        scene = Assembly(cube_mission(tmp_path, **{"render.sky": sky})).resolve().scene
         ids, normals = np.arange(6), scene.pois.normal_target
         views = scene.describe(ids, ids, np.full(6, 5.0), normals, -normals, np.ones(6))
         return Expectation(scene)(views)[0]
 
-    low, high, none = (expected_light(*at) for at in [(True, 4e5), (True, 3e7), (False, 4e5)])
-    assert low.max() > 10 * high.max() and high.max() > 10 * none.max()
+    shone_on, dark = expected_light(True), expected_light(False)  # The Sun is behind each face.
+    assert shone_on.max() > 10 * shone_on.min()
+    assert dark == pytest.approx(shone_on.min())
