@@ -14,6 +14,7 @@ from gnc_ros.outbox import Outbox
 from gnc_ros.topics import Topic
 from gnc_ros.wire import STORE, Packet, ros_ns
 from sunward.assembly import Assembly
+from sunward.interrupts import uninterrupted
 from sunward.telemetry import Telemetry
 
 
@@ -36,6 +37,15 @@ class FlightLog:
         self._connections: dict[Topic, ros.Connection] = {}
 
     def __enter__(self) -> "FlightLog":
+        try:
+            with uninterrupted():
+                self._begin()
+        except BaseException:  # `with` does not close what it has yet to enter.
+            self.__exit__()
+            raise
+        return self
+
+    def _begin(self) -> None:
         if self._assembly.mission.record.bag:
             writer = Writer(self._folder / "bag", version=8, storage_plugin=StoragePlugin.MCAP)
             writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
@@ -49,11 +59,11 @@ class FlightLog:
         if self._writer or self._publish:
             mission_yaml = (self._folder / "mission.yaml").read_text("utf-8")
             self._report(0.0, self._telemetry.first(mission_yaml, self._provenance))
-        return self
 
     def __exit__(self, *_: object) -> None:
         if self._writer:
-            self._writer.close()
+            with uninterrupted():
+                self._writer.close()
 
     def step(self, step: Step, inspected_s: np.ndarray) -> None:
         """Take in one step, given when each POI was inspected."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gnc_core.errors import InputError
+from sunward.interrupts import Stopped
 from sunward.threads import use_one_blas_thread
 
 if TYPE_CHECKING:
@@ -218,6 +219,8 @@ def main() -> None:
     use_one_blas_thread()
     try:
         app()
+    except Stopped as stop:
+        sys.exit(f"sunward: stopped by {stop.signal.name}")
     except SystemExit as exit_:
         if exit_.code == 128 + signal.SIGINT:  # Typer's silent answer to Ctrl-C.
             sys.exit("sunward: interrupted")

@@ -9,7 +9,7 @@ from gnc_core.messages import Step
 from sunward.assembly import Assembly
 from sunward.bag import FlightLog
 from sunward.console import print_target, progress_bar
-from sunward.interrupts import uninterrupted
+from sunward.interrupts import stoppable, uninterrupted
 from sunward.loop import fly
 from sunward.mission import Mission
 from sunward.recorder import Recorder, provenance
@@ -39,6 +39,7 @@ def run(mission: Mission, out: str | Path | None = None, verbose: bool = False) 
     return record(*prepare(mission, None if out is None else Path(out), verbose), verbose)
 
 
+@stoppable()
 def record(
     assembly: Assembly, folder: Path, verbose: bool, watch: Callable[[Step], None] | None = None
 ) -> Run:
@@ -61,5 +62,6 @@ def record(
                     break
         ending = last  # Only now is the bag whole.
     finally:
-        recorder.save(ending)
+        with uninterrupted():
+            recorder.save(ending)
     return finish_run(folder)

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from report_helpers import cube_mission
+from rosbags.rosbag2 import Reader, Writer
 from test_ros import PATIENCE_S, SUNWARD
 from typer.testing import CliRunner
 
@@ -17,6 +19,7 @@ from gnc_core.qp import QuadraticProgram
 from sunward import runner
 from sunward.bag_reader import Bag
 from sunward.cli import app
+from sunward.loop import fly
 from sunward.mission_file import load_mission
 from sunward.run_folder import Run
 
@@ -52,11 +55,58 @@ def report(out):
     return (out / "report.html").read_text()
 
 
-def test_ctrl_c_leaves_a_whole_bag(tmp_path):
+def holds_a_whole_bag(out):
+    with Reader(out / "bag") as reader:  # Which, unlike ours, mends nothing.
+        assert reader.message_count == sum(1 for _ in reader.messages())
+    return any(step.observations for step in Bag(out / "bag").steps())
+
+
+@pytest.mark.parametrize(("name", "said"), [("SIGINT", "nterrupted"), ("SIGTERM", "by SIGTERM")])
+def test_a_signal_leaves_a_whole_bag(tmp_path, name, said):
     with flying(tmp_path, 1) as process:
-        process.send_signal(signal.SIGINT)
-        assert "nterrupted" in ends(process, tmp_path)
-    assert any(step.observations for step in Bag(tmp_path / "bag").steps())
+        process.send_signal(signal.Signals[name])
+        assert said in ends(process, tmp_path)
+    assert holds_a_whole_bag(tmp_path)
+
+
+@pytest.fixture
+def signalled(tmp_path, monkeypatch):
+    """Fly by the Python API. A signal comes after the first frame, and again as the bag closes."""
+
+    def run(number, handler):
+        def flight(assembly):
+            for step in fly(assembly):
+                yield step
+                if step.observations:
+                    send()
+
+        def send():
+            assert signal.getsignal(number) != signal.SIG_DFL  # That would end the tests.
+            signal.raise_signal(number)
+
+        monkeypatch.setattr(runner, "fly", flight)
+        monkeypatch.setattr(Writer, "close", lambda w, close=Writer.close: (send(), close(w)))
+        usual = signal.signal(number, handler)
+        try:
+            blind = {"camera.enabled": False, "record.bag": True, "duration_orbits": 0.1}
+            return runner.run(cube_mission(tmp_path, **blind), tmp_path / "run")
+        finally:
+            assert signal.signal(number, usual) == handler
+
+    return run
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_a_script_once_its_bag_is_closed(signalled, number, tmp_path):
+    with pytest.raises(SystemExit) as stop:
+        signalled(number, signal.SIG_DFL)
+    assert stop.value.code == 128 + number
+    assert Run(tmp_path / "run").summary["status"] == "incomplete"
+    assert holds_a_whole_bag(tmp_path / "run")
+
+
+def test_under_nohup_a_hang_up_changes_nothing(signalled):
+    assert signalled(signal.SIGHUP, signal.SIG_IGN).summary["status"] == "flown"
 
 
 def test_ctrl_c_in_the_solver_is_not_taken_for_a_failed_solve():
