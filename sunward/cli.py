@@ -26,7 +26,10 @@ Source = Annotated[
 ]
 Target = Annotated[Path | None, typer.Option(metavar="FILE", help="Your spacecraft's model.")]
 MovedTarget = Annotated[
-    Path | None, typer.Option("--target", metavar="FILE", help="A bag's model, if it has moved.")
+    Path | None, typer.Option("--target", metavar="FILE", help="The model, if it has moved.")
+]
+ChangedModel = Annotated[
+    bool, typer.Option("--changed-model", help="Use the model though it is not the one flown.")
 ]
 Size = Annotated[float | None, typer.Option(metavar="METRES", help="The target's longest extent.")]
 Seed = Annotated[int | None, typer.Option(help="Draws the POIs, the start and all noise.")]
@@ -141,6 +144,7 @@ def report(
         typer.Option(metavar="FILE", help="Default: RUN/report.html, or a new file here."),
     ] = None,
     target: MovedTarget = None,
+    changed_model: ChangedModel = False,
 ) -> None:
     """Write a run's report, or a page that compares several runs."""
     from tempfile import TemporaryDirectory
@@ -153,8 +157,12 @@ def report(
     if out or (len(runs) == 1 and is_bag(runs[0])):
         out = page_path(out, "report")
     with TemporaryDirectory() as scratch:
-        results = [open_run(run, Path(scratch, str(k)), target) for k, run in enumerate(runs)]
-        print(write_report(results[0], out) if len(runs) == 1 else write_comparison(results, out))
+        model = target, changed_model
+        results = [open_run(run, Path(scratch, str(k)), *model) for k, run in enumerate(runs)]
+        if len(runs) == 1:
+            print(write_report(results[0], out, *model))
+        else:
+            print(write_comparison(results, out))
 
 
 @app.command()
@@ -167,12 +175,15 @@ def rescore(
         Path | None, typer.Option(metavar="DIR", help="A new folder for the results.")
     ] = None,
     target: MovedTarget = None,
+    changed_model: ChangedModel = False,
 ) -> None:
     """Grade a bag's frames again without flying, and write a run folder."""
     from sunward import replay
     from sunward.console import print_summary
 
-    print_summary(replay.rescore(bag, metric, out, target, verbose=True))
+    print_summary(
+        replay.rescore(bag, metric, out, target, verbose=True, changed_model=changed_model)
+    )
 
 
 @app.command()

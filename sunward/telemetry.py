@@ -39,9 +39,10 @@ class Telemetry:
         columns = dict(zip(names, values.T, strict=True), id=np.arange(len(pois), dtype="<u4"))
         mount = convert.transform(camera.r_cam_chaser_m, camera.R_chaser_cam.as_quat())
         static = msgs.TransformStamped(header(0.0, "chaser"), convert.CAMERA_FRAME, mount)
+        facts = provenance | {"model_sha256": self._assembly.model.sha256}
         return [
             pack(topics.MISSION, msgs.String(mission_yaml)),
-            pack(topics.PROVENANCE, msgs.String(json.dumps(provenance))),
+            pack(topics.PROVENANCE, msgs.String(json.dumps(facts))),
             pack(topics.POIS, convert.cloud(0.0, "target", **columns)),
             pack(topics.TF_STATIC, msgs.TFMessage([static])),
             pack(topics.SCENE_MARKERS, msgs.MarkerArray(scene_markers(self._assembly))),

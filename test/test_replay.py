@@ -1,8 +1,10 @@
 """Reports from bags, and grading their frames again."""
 
+import json
 import shutil
 
 import pytest
+from released_files import copy_released
 from report_helpers import cube_mission, page_data, page_text
 from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 from typer.testing import CliRunner
@@ -107,6 +109,57 @@ def test_a_moved_model_is_asked_for_and_checked(run, tmp_path):
         assert open_run(run.folder / "bag", tmp_path / "b", moved).pois == run.pois
     finally:
         shutil.move(moved, model)
+
+
+@pytest.fixture
+def painted(tmp_path):
+    """The same cube with the same POIs, in another colour."""
+    return cube_mission(tmp_path, color=(1.0, 0.0, 0.0, 1.0)).target.file
+
+
+def test_a_changed_model_is_used_only_on_request(run, painted, tmp_path):
+    bag, out = shutil.copytree(run.folder / "bag", tmp_path / "alone"), tmp_path / "out"
+    for verb, result in (("report", tmp_path / "page.html"), ("rescore", out)):
+        command = [verb, str(bag), f"--target={painted}", f"--out={result}"]
+        assert "--changed-model" in str(CliRunner().invoke(app, command).exception)
+        assert not result.exists()
+        assert CliRunner().invoke(app, [*command, "--changed-model"]).exit_code == 0
+    for page in (tmp_path / "page.html", out / "report.html"):
+        assert "model has changed" in page_text(page)
+    assert open_run(out, tmp_path).summary["model_sha256"] != run.summary["model_sha256"]
+
+
+def test_a_report_keeps_its_model_or_is_not_written(run, painted, tmp_path):
+    folder = shutil.copytree(run.folder, tmp_path / "run")
+    mission, page = folder / "mission.yaml", folder / "report.html"
+    mission.write_text(mission.read_text().replace("cube.glb", "gone.glb"))
+    before = page.read_bytes()
+
+    def report(*options):
+        return CliRunner().invoke(app, ["report", str(folder), *options]).exception
+
+    assert "is kept" in str(report()) and "has changed" in str(report(f"--target={painted}"))
+    assert page.read_bytes() == before
+    assert report(f"--target={painted}", "--changed-model") is None
+    assert "shows the new one" in page_text(page)
+    assert report(f"--target={run.mission.target.file}") is None
+    assert page_data(page)["target"] == page_data(run.folder / "report.html")["target"] != []
+
+
+def test_a_bag_of_the_first_release_takes_its_models_hash_from_its_folder(tmp_path):
+    folder = copy_released(tmp_path) / "run"
+    stored = open_run(folder, tmp_path).summary
+    again = rescore(folder, out=tmp_path / "again")
+    assert again.summary["events"] == [] and page_data(again.folder / "report.html")["target"]
+    assert again.summary["inspected"] == stored["inspected"] == 41
+
+    (folder / "summary.json").write_text(json.dumps(stored | {"model_sha256": "another"}))
+    for bag in (folder / "bag", folder / "bag/bag.mcap"):
+        with pytest.raises(InputError, match="has changed"):
+            open_run(bag, tmp_path / "scratch")
+    (folder / "summary.json").unlink()
+    (event,) = open_run(folder / "bag", tmp_path / "scratch").summary["events"]
+    assert "does not say which model" in event["event"]
 
 
 def test_what_is_no_bag_is_refused(tmp_path):

@@ -6,6 +6,7 @@ from typing import Any
 from gnc_core.errors import InputError
 from inspection_scene.chaser import chaser_parts
 from inspection_scene.target import load_target
+from sunward.mission import Mission
 from sunward.report import answer, flight
 from sunward.report.margins import margin_rows
 from sunward.report.mesh import mesh_data
@@ -22,10 +23,15 @@ def finish_run(folder: Path) -> Run:
     return run
 
 
-def write_report(run: Run, out: Path | None = None) -> Path:
-    """Write the run's report to `out`, or to report.html in its folder."""
+def write_report(
+    run: Run, out: Path | None = None, target: Path | None = None, changed_model: bool = False
+) -> Path:
+    """Write the run's report to `out`, or to report.html in its folder.
+
+    `target` is where its model is now. A page with no model never replaces a file.
+    """
     path = page_path(out or run.folder / "report.html", "report")
-    meshes, notes = _target(run)
+    meshes, notes = _target(run, path, target, changed_model)
     pictures, camera = read_pictures(run), run.mission.camera
     if pictures.unreadable:
         notes.append(
@@ -62,13 +68,34 @@ def write_report(run: Run, out: Path | None = None) -> Path:
     )
 
 
-def _target(run: Run) -> tuple[list[dict[str, Any]], list[str]]:
+def _target(
+    run: Run, path: Path, moved: Path | None, changed_model: bool
+) -> tuple[list[dict[str, Any]], list[str]]:
     """Return the meshes of the model that was flown, and what to tell the reader about it."""
-    without = "so the 3D view shows the POIs without it."
     try:
-        model = load_target(run.mission.target)
+        model = load_target(with_target(run.mission, moved).target)
     except InputError as error:
-        return [], [f"The target's model cannot be loaded, {without} {error}"]
-    if model.sha256 != run.summary["model_sha256"]:
-        return [], [f"The target's model has changed since this run, {without}"]
-    return mesh_data(model.parts), list(model.notes)
+        fault, fix = f"The target's model cannot be loaded. {error}", ""
+    else:
+        if model.sha256 == run.summary["model_sha256"]:
+            return mesh_data(model.parts), list(model.notes)
+        fault, fix = "The target's model has changed since this run.", ", or add --changed-model"
+        if changed_model:
+            return mesh_data(model.parts), [f"{fault} The 3D view shows the new one.", *model.notes]
+    fix = f"Give the model that was flown with --target{fix}."
+    if moved:
+        raise InputError(f"{fault} {fix}")
+    if path.exists():
+        raise InputError(
+            f"'{path}' is kept, as a new page would have no model. {fault} {fix} For a page "
+            "without it, give --out a new file."
+        )
+    return [], [f"{fault} The 3D view shows the POIs without it."]
+
+
+def with_target(mission: Mission, file: Path | None) -> Mission:
+    """Return the mission with its model at another path, if one is given."""
+    if file is None:
+        return mission
+    moved = mission.target.model_copy(update={"file": file.absolute()})
+    return mission.model_copy(update={"target": moved})
