@@ -237,7 +237,7 @@ def test_curves_agree_with_the_summary(flown):
 def test_a_lost_or_changed_model_is_left_out(moved, old, new, note):
     mission = moved / "mission.yaml"
     mission.write_text(mission.read_text().replace(old, new, 1))
-    path = write_report(Run(moved))
+    path = write_report(Run(moved), moved / "new.html")
     assert note in page_text(path)
     assert page_data(path)["target"] == [] and page_data(path)["frames"]
 
