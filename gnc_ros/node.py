@@ -80,7 +80,8 @@ class LockstepNode:
 
     def spin(self) -> None:
         """Run until told to stop. Signals take effect between messages, never within a write."""
-        for number in (signal.SIGINT, signal.SIGTERM):
+        hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+        for number in (signal.SIGINT, signal.SIGTERM, *hang_up):  # `nohup` still holds.
             signal.signal(number, lambda *_: setattr(self, "stopping", True))
         executor, work = Executor(), self.run()
         executor.add_node(self.node)
