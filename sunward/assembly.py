@@ -24,10 +24,12 @@ from inspection_metric.checked import CheckedMetric
 from inspection_metric.damage.detector import Detector
 from inspection_metric.damage.examiner import Examiner
 from inspection_metric.inspector import Inspector
+from inspection_scene.earth_map import load_earth_map
 from inspection_scene.lightable import Lightable, find_lightable
 from inspection_scene.model import TargetModel
 from inspection_scene.pois import make_pois
 from inspection_scene.rays import RayCaster
+from inspection_scene.render_variant import choose_variant
 from inspection_scene.scene import Scene, mean_earth
 from inspection_scene.target import load_target
 from orbit_sim.damage import Damage, damaged, plant_damage
@@ -62,6 +64,15 @@ class Assembly:
         self.mission = defaults.with_sizes(defaults.with_orbit(self.mission), self.model.radius_m)
         self.mission = defaults.with_start(self.mission, self.ephemeris, self.motion)
         return self
+
+    def check(self, renders_here: bool = True) -> None:
+        """Refuse what only building the true target and the camera of a resolved mission shows."""
+        self.damage  # noqa: B018  Building it checks `pois`, `truth` and `damage`.
+        camera, render = self.mission.camera, self.mission.render
+        if camera.enabled and render.sky and render.earth_texture:
+            load_earth_map(render.earth_texture)
+        if camera.enabled and renders_here and render.variant in ("cuda", "llvm"):
+            choose_variant(render.variant)
 
     @cached_property
     def model(self) -> TargetModel:

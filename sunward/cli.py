@@ -138,7 +138,9 @@ def campaign(
 
 @app.command()
 def report(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders or bags.")],
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN...", help="Run folders or bags, or one campaign.")
+    ],
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Default: RUN/report.html, or a new file here."),
@@ -154,6 +156,11 @@ def report(
     from sunward.report.page import page_path
     from sunward.report.single import write_report
 
+    if len(runs) == 1 and (runs[0] / "campaign.json").is_file():
+        from sunward.campaign.report import write_stored_report
+
+        print(write_stored_report(runs[0], page_path(out, "report")))
+        return
     if out or (len(runs) == 1 and is_bag(runs[0])):
         out = page_path(out, "report")
     with TemporaryDirectory() as scratch:

@@ -24,7 +24,7 @@ def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Assembly
     assembly = Assembly(mission).resolve()
     if verbose:
         print_target(assembly)
-    assembly.damage  # noqa: B018  Building it checks the `truth` and `damage` sections.
+    assembly.check()
     ensure_trained(assembly, verbose)
     assembly.metric(mission.metric)
     assembly.metric(mission.forecast or mission.metric)

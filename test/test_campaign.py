@@ -10,9 +10,12 @@ import numpy as np
 import pyarrow.parquet
 import pytest
 import trimesh
+from released_files import copy_released
+from report_helpers import page_data
 from typer.testing import CliRunner
 
 from gnc_core.errors import InputError
+from sunward.campaign import origin
 from sunward.campaign.campaign import run_campaign
 from sunward.campaign.jobs import make_jobs
 from sunward.campaign.report import write_report
@@ -80,6 +83,10 @@ def test_shipped_studies_hold_valid_missions(study):
         ("cases: {a: , b: {camera.blurr_px: 1}}", "'b'.*Did you mean 'camera.blur_px'"),
         ("cases: {a: , b: {start.r_hill_m: [1, 0, 0]}}", "'b'.*keep-out"),
         ("cases: {a: , b: {pois.file: none.csv}}", "'b'.*none.csv"),
+        ("sweep: {damage.count: [1, 21]}", "count=21.*only 20 POIs"),
+        ("cases: {a: , b: {damage.sites: [{kind: stain, poi: 20}]}}", "'b'.*from 0 to 19"),
+        ("cases: {b: {damage.sites: [{kind: stain, point: [99, 0, 0]}]}}", "'b'.*surface"),
+        ("cases: {b: {camera.enabled: true, render.earth_texture: study.yaml}}", "'b'.*PNG"),
         ("cases: {a: {planner: greedy}}\nsweep: {planner: [greedy]}", "Keep one"),
         ("cases: {a: {seeds: 0}}", "'a'.*seeds"),
         ("sweeps: {}", "Did you mean 'sweep'"),
@@ -133,6 +140,57 @@ def test_a_folder_takes_its_own_study_or_a_larger_one(flown, tmp_path):
     jobs = make_jobs(*load_study(written(tmp_path, STUDY.replace("seeds: 2", "seeds: 3"))), False)
     store = Store(out, jobs[0])
     assert [store.finished(job) for job in jobs[0]] == [True, True, False] * 2
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "cause"),
+    [
+        ("source_digest", lambda module: "edited", "its Sunward code, so"),
+        ("SHIPPED", Path("retrained"), "its shipped networks, so"),
+        ("version", lambda name: "0", "numpy version"),
+    ],
+)
+def test_runs_of_other_code_or_networks_are_not_resumed(flown, monkeypatch, name, other, cause):
+    before = contents(flown[0])
+    monkeypatch.setattr(origin, name, other)
+    with pytest.raises(InputError, match=f"{cause}.*--out"):
+        run_campaign(flown[0] / "study.yaml", flown[0] / "out")
+    assert contents(flown[0]) == before
+
+
+def test_a_run_is_keyed_on_the_source_of_a_users_metric(tmp_path, monkeypatch):
+    (info := tmp_path / "own-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: own\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[sunward.metrics]\nown = own_metric:Own\n")
+    (package := tmp_path / "own_metric").mkdir()
+    (package / "__init__.py").write_text(
+        "from inspection_metric.analytic import ShadowMetric\nclass Own(ShadowMetric): pass"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def key(helper):
+        (package / "helper.py").write_text(helper)
+        origin.plugin_digest.cache_clear()
+        return make_jobs(*load_study(written(tmp_path, QUICK + "score: [own]")), False)[0][0].key
+
+    assert key("A = 1") == key("A = 1") != key("A = 2")
+
+
+def test_a_campaign_of_the_first_release_is_reported_but_never_changed(tmp_path):
+    released, page = copy_released(tmp_path), tmp_path / "page.html"
+    before, out = contents(released), released / "campaign"
+    with pytest.raises(InputError, match="sunward report"):
+        run_campaign(released / "study.yaml", out)
+    assert CliRunner().invoke(app, ["report", str(out), f"--out={page}"]).exit_code == 0
+    with (out / "results.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    plots = {plot["title"]: plot["values"] for plot in page_data(page)["plots"]}
+    assert plots["Closest approach, m"] == [[float(row["min_range_m"]) for row in rows]]
+    assert contents(released) == before
 
 
 def test_a_worker_needs_none_of_the_clients_files_and_reports_failure(tmp_path):

@@ -9,7 +9,6 @@ from distributed import Client, KilledWorker, as_completed
 
 from sunward.campaign.cluster import alone, check_workers, connect, share
 from sunward.campaign.jobs import Job, make_jobs
-from sunward.campaign.paper_figures import write_paper
 from sunward.campaign.parcel import Parcel
 from sunward.campaign.report import write_report
 from sunward.campaign.store import Store, check_folder
@@ -42,7 +41,11 @@ def run_campaign(
     results = [store.load(job) for job in jobs]
     rows = make_rows(trials, jobs, results)
     write_table(rows, folder)
-    paper = write_paper(trials, results, folder) if study.paper_figures else {}
+    paper = {}
+    if study.paper_figures:  # Importing Matplotlib makes folders in the user's home.
+        from sunward.campaign.paper_figures import write_paper
+
+        paper = write_paper(trials, results, folder)
     page = write_report(name, study, trials, rows, folder, **paper)
     if verbose:
         failed = sum(row["status"] != "flown" for row in rows)

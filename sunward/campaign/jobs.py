@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import asdict, dataclass
 from functools import cached_property, reduce
-from importlib.metadata import version
 from operator import attrgetter, getitem
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from inspection_metric.vae import SHIPPED_WEIGHTS
 from inspection_scene.prepare import prepare
 from inspection_scene.target import TargetSettings
 from sunward.assembly import Assembly
+from sunward.campaign.origin import ours, plugin_digest
 from sunward.campaign.parcel import Parcel
 from sunward.campaign.study import PATH_KEYS, Study, Trial
 from sunward.console import progress_bar
@@ -25,18 +25,11 @@ from sunward.mission import Mission
 from sunward.trained import vae_weights
 from sunward.training import ensure_trained
 
-_SCENE = {
-    "target",
-    "pois",
-    "limits",
-    "camera",
-    "metrics",
-    "metric",
-    "forecast",
-    "training",
-    "truth",
+_FLIGHT = {
+    *("seed", "duration_orbits", "orbit", "environment", "target_motion", "start", "chaser"),
+    *("navigation", "planning", "safety", "control"),
 }
-"""The sections that decide whether the POIs and the metrics can be built."""
+"""Resolving a mission checks these. Runs that differ in nothing else share the slower checks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +55,12 @@ class Job:
 
 
 def identity(assembly: Assembly, score: tuple[str, ...]) -> dict[str, str | None]:
-    """Return the version of Sunward, and the hashes of the model and of the weights in use."""
+    """Return the hashes of the code, the model and the weights in use."""
     mission = assembly.mission
-    found: dict[str, str | None] = {"Sunward": version("sunward"), "model": assembly.model.sha256}
+    found: dict[str, str | None] = {**ours(), "model": assembly.model.sha256}
+    found[f"'{mission.planner}' planner"] = plugin_digest("planner", mission.planner)
     for name in (mission.metric, mission.forecast or mission.metric, *score):
+        found[f"'{name}' metric"] = plugin_digest("metric", name)
         found[f"'{name}' weights"] = getattr(assembly.metric(name), "weights_sha256", None)
     return found
 
@@ -82,16 +77,18 @@ def make_jobs(
     Weights that are missing are trained here, once, and travel with the other files.
     """
     with progress_bar(verbose) as bar:  # Nothing trains until every run's settings have passed.
-        checked = [_check(trial, study) for trial in bar.track(trials, description="Checking")]
+        passed: set[str] = set()
+        checked = [
+            _check(trial, study, passed, renders_here=not scheduler)
+            for trial in bar.track(trials, description="Checking")
+        ]
     jobs, parcels = [], dict[Path, Parcel]()
     scenes: dict[str, tuple[dict[str, str | None], dict[str, str]]] = {}
-    for trial, (mission, duration_s) in zip(trials, checked, strict=True):
+    for trial, (mission, scene, duration_s) in zip(trials, checked, strict=True):
         paths = {key: path for key in PATH_KEYS if (path := attrgetter(key)(mission))}
-        scene = mission.model_dump_json(include=_SCENE) + repr(paths)
         if scene not in scenes:
             with _naming(trial):
                 assembly = Assembly(mission).resolve()
-                assembly.true_scene  # noqa: B018  Building it checks the `truth` section.
                 ensure_trained(assembly, verbose, study.score, scheduler, workers)
                 found = identity(assembly, study.score)
                 weights = vae_weights(assembly.mission, assembly.model)
@@ -115,8 +112,10 @@ def with_paths(settings: dict[str, Any], paths: Mapping[str, Path | None]) -> di
     return settings
 
 
-def _check(trial: Trial, study: Study) -> tuple[Mission, float]:
-    """Return a run's mission, and the longest that it may last."""
+def _check(
+    trial: Trial, study: Study, passed: set[str], renders_here: bool
+) -> tuple[Mission, str, float]:
+    """Return a run's mission, the key of its scene, and the longest that it may last."""
     with _naming(trial):
         mission = trial.mission()
         for name in study.score:
@@ -124,7 +123,12 @@ def _check(trial: Trial, study: Study) -> tuple[Mission, float]:
                 raise InputError(f"'score' has '{name}', which needs 'camera.enabled'.")
         if study.paper_figures and not (mission.camera.enabled and study.score):
             raise InputError("'paper_figures' needs 'camera.enabled', and metrics in 'score'.")
-        return mission, Assembly(mission).resolve().ephemeris.duration_s
+        assembly = Assembly(mission).resolve()
+        scene = assembly.mission.model_dump_json(exclude=_FLIGHT)
+        if scene not in passed:
+            assembly.check(renders_here)
+            passed.add(scene)
+        return mission, scene, assembly.ephemeris.duration_s
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 
 from sunward.campaign.statistics import Interval, by_case, cell, figure, pairs, ratio
 from sunward.campaign.study import Study, Trial
-from sunward.campaign.table import Row
+from sunward.campaign.table import Row, read_table
 from sunward.report.page import write_page
 
 _FIGURES = {
@@ -25,6 +25,23 @@ def write_report(
     name: str, study: Study, trials: list[Trial], rows: list[Row], folder: Path, **paper: Any
 ) -> Path:
     """Write the page into the campaign's folder."""
+    paired = pairs(trials, rows, study.baseline) if study.baseline else {}
+    return _write(folder / "report.html", name, rows, study.baseline, paired, paper)
+
+
+def write_stored_report(folder: Path, path: Path) -> Path:
+    """Write a page from a campaign's table alone, whichever Sunward flew it."""
+    return _write(path, folder.resolve().name, read_table(folder), None, {}, {})
+
+
+def _write(
+    path: Path,
+    name: str,
+    rows: list[Row],
+    baseline: str | None,
+    paired: dict[str, list[tuple[Row, Row]]],
+    paper: dict[str, Any],
+) -> Path:
     shown = {k: v for k, v in _FIGURES.items() if any(figure(row, k) is not None for row in rows)}
     cases, failed = by_case(rows), [row for row in rows if row["status"] != "flown"]
     medians = {
@@ -39,7 +56,6 @@ def write_report(
         ]
         for case, runs in cases.items()
     }
-    paired = pairs(trials, rows, study.baseline) if study.baseline else {}
     ratios = {
         case: [len(both), *(cell(ratio(both, key), ".2f") for key in shown)]
         for case, both in paired.items()
@@ -55,14 +71,14 @@ def write_report(
     ]
     return write_page(
         "campaign.html",
-        folder / "report.html",
+        path,
         name=name,
         runs=len(rows),
         failed=len(failed),
         failures=failed[:_FAILED_SHOWN],
         titles=[title for title, _ in shown.values()],
         medians=medians,
-        baseline=study.baseline,
+        baseline=baseline,
         ratios=ratios,
         worst={shown[key][0]: _worst(rows, key) for key in _WORST if key in shown},
         paper=paper,

@@ -6,15 +6,36 @@ from typing import Any
 
 from gnc_core.errors import InputError
 from sunward.campaign.jobs import Job
+from sunward.campaign.origin import libraries, ours
 from sunward.run_folder import FORMAT, check_unused, write_whole
 
 _MANIFEST = "campaign.json"
 
 
 def check_folder(folder: Path) -> None:
-    """Refuse a folder that holds anything but a campaign."""
+    """Refuse a folder that holds anything but a campaign that this installation made."""
     if not (folder / _MANIFEST).is_file():
         check_unused(folder)
+        return
+    then = _read(folder / _MANIFEST).get("made_with", {})
+    if changed := [what for what, now in _made_with().items() if then.get(what) != now]:
+        cause = (
+            f"differs in its {' and '.join(changed)}" if then else "cannot be shown to be the same"
+        )
+        kept = (
+            f"results.csv and results.parquet hold its table, and `sunward report {folder}` shows it"
+            if (folder / "results.parquet").is_file()
+            else "its finished runs are in runs/, and the installation that began it can finish it"
+        )
+        raise InputError(
+            f"'{folder}' is not resumed: the installation that flew it {cause}, so new runs would "
+            f"not compare with the old. It is left as it is: {kept}. To fly the study again, give "
+            "--out a new folder."
+        )
+
+
+def _made_with() -> dict[str, str]:
+    return ours() | libraries()
 
 
 class Store:
@@ -25,7 +46,8 @@ class Store:
         keys = [job.key for job in jobs]
         if manifest.is_file() and not set(_read(manifest).get("runs", [None])) <= set(keys):
             raise InputError(
-                f"'{folder}' was made by a different study, or with other files or weights. "
+                f"'{folder}' was made by a different study, or with other files, weights or "
+                "plug-ins. "
                 "Choose another with --out."
             )
         try:
@@ -34,7 +56,9 @@ class Store:
             raise InputError(
                 f"Cannot create '{folder}': {error.strerror}. Choose another with --out."
             ) from error
-        write_whole(manifest, json.dumps({"format": FORMAT, "runs": keys}))
+        write_whole(
+            manifest, json.dumps({"format": FORMAT, "made_with": _made_with(), "runs": keys})
+        )
         self._runs.mkdir(exist_ok=True)
 
     def finished(self, job: Job) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
+from gnc_core.errors import InputError
 from sunward.campaign.jobs import Job
 from sunward.campaign.study import Trial, as_yaml
 from sunward.run_folder import csv_text, write_whole
@@ -36,6 +37,17 @@ def write_table(rows: list[Row], folder: Path) -> None:
     with draft.open("wb") as file:
         pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), file)
     draft.replace(folder / "results.parquet")
+
+
+def read_table(folder: Path) -> list[Row]:
+    """Return the rows of results.parquet."""
+    try:
+        with (folder / "results.parquet").open("rb") as file:
+            return pyarrow.parquet.ParquetFile(file).read().to_pylist()
+    except (OSError, pyarrow.ArrowException) as error:
+        raise InputError(
+            f"'{folder}' has no table to read ({error}). Finish it with `sunward campaign`."
+        ) from error
 
 
 def _one_type(column: list[Any]) -> list[Any]:

@@ -42,10 +42,10 @@ def _fly(job: Job, parcels: dict[str, Parcel], scratch: Path) -> dict[str, Any]:
     mission = validate(Mission, settings)
     assembly, folder = runner.prepare(mission, scratch, verbose=False)
     for what, found in identity(assembly, job.score).items():
-        if found != job.identity[what]:
+        if found != job.identity.get(what):
             raise InputError(
-                f"The worker and the client differ in their {what}. Install the same Sunward on "
-                "both, and have the model name its side files by relative paths."
+                f"The worker and the client differ in their {what}. Install the same Sunward and "
+                "plug-ins on both, and have the model name its side files by relative paths."
             )
     if assembly.imager.variant:  # That loads Dr.Jit, with the LLVM that the renderer chose.
         import drjit
