@@ -88,7 +88,7 @@ def signalled(tmp_path, monkeypatch):
         monkeypatch.setattr(Writer, "close", lambda w, close=Writer.close: (send(), close(w)))
         usual = signal.signal(number, handler)
         try:
-            blind = {"camera.enabled": False, "record.bag": True, "duration_orbits": 0.1}
+            blind = {"camera.enabled": False, "record.bag": True, "planner": "greedy"}
             return runner.run(cube_mission(tmp_path, **blind), tmp_path / "run")
         finally:
             assert signal.signal(number, usual) == handler

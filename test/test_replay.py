@@ -150,7 +150,9 @@ def test_a_bag_of_the_first_release_takes_its_models_hash_from_its_folder(tmp_pa
     folder = copy_released(tmp_path) / "run"
     stored = open_run(folder, tmp_path).summary
     again = rescore(folder, out=tmp_path / "again")
-    assert again.summary["events"] == [] and page_data(again.folder / "report.html")["target"]
+    assert again.summary["events"] == []
+    assert CliRunner().invoke(app, ["report", str(folder)]).exit_code == 0
+    assert page_data(folder / "report.html")["target"]
     assert again.summary["inspected"] == stored["inspected"] == 41
 
     (folder / "summary.json").write_text(json.dumps(stored | {"model_sha256": "another"}))

@@ -20,17 +20,18 @@ def check_folder(folder: Path) -> None:
     then = _read(folder / _MANIFEST).get("made_with", {})
     if changed := [what for what, now in _made_with().items() if then.get(what) != now]:
         cause = (
-            f"differs in its {' and '.join(changed)}" if then else "cannot be shown to be the same"
+            f"The installation that flew '{folder}' differs in its {' and '.join(changed)}"
+            if then
+            else f"'{folder}' does not record which code flew it"
         )
         kept = (
-            f"results.csv and results.parquet hold its table, and `sunward report {folder}` shows it"
+            f"results.csv holds its table, and `sunward report {folder}` shows it"
             if (folder / "results.parquet").is_file()
             else "its finished runs are in runs/, and the installation that began it can finish it"
         )
         raise InputError(
-            f"'{folder}' is not resumed: the installation that flew it {cause}, so new runs would "
-            f"not compare with the old. It is left as it is: {kept}. To fly the study again, give "
-            "--out a new folder."
+            f"{cause}, so it is not resumed. It is left as it is: {kept}. To fly the study again, "
+            "give --out a new folder."
         )
 
 
