@@ -4,7 +4,7 @@ from types import ModuleType
 
 import onnxruntime
 
-# If the user's program loaded it first, its uploader lives on, but hears nothing of our sessions.
+# If the user's program loaded it first, this is all that can be done: it stops most later events.
 onnxruntime.disable_telemetry_events()
 
 
