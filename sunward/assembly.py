@@ -21,13 +21,16 @@ from gnc_planning.context import PlanningContext
 from gnc_planning.discrete import DiscretePlanner
 from gnc_planning.monitor import Monitor
 from gnc_planning.trajectory import TrajectoryPlanner
+from inspection_metric.checked import CheckedMetric
 from inspection_metric.damage.detector import Detector
 from inspection_metric.damage.examiner import Examiner
 from inspection_metric.inspector import Inspector
+from inspection_scene.earth_map import load_earth_map
 from inspection_scene.lightable import Lightable, find_lightable
 from inspection_scene.model import TargetModel
 from inspection_scene.pois import make_pois
 from inspection_scene.rays import RayCaster
+from inspection_scene.render_variant import choose_variant
 from inspection_scene.scene import Scene, mean_earth
 from inspection_scene.target import load_target
 from orbit_sim.damage import Damage, damaged, plant_damage
@@ -62,6 +65,15 @@ class Assembly:
         self.mission = defaults.with_sizes(defaults.with_orbit(self.mission), self.model.radius_m)
         self.mission = defaults.with_start(self.mission, self.ephemeris, self.motion)
         return self
+
+    def check(self, renders_here: bool = True) -> None:
+        """Refuse what only building the true target and the camera of a resolved mission shows."""
+        self.damage  # noqa: B018  Building it checks `pois`, `truth` and `damage`.
+        camera, render = self.mission.camera, self.mission.render
+        if camera.enabled and render.sky and render.earth_texture:
+            load_earth_map(render.earth_texture)
+        if camera.enabled and renders_here and render.variant in ("cuda", "llvm"):
+            choose_variant(render.variant)
 
     @cached_property
     def model(self) -> TargetModel:
@@ -99,7 +111,7 @@ class Assembly:
         mission, caster = self.mission, RayCaster(self.model)
         pois = make_pois(self.model, caster, mission.pois, mission.seed)
         scene = Scene(self.model, caster, pois, mission.limits, self.camera)
-        return scene.under(mean_earth(self.ephemeris))
+        return scene.under(mean_earth(self.ephemeris)) if mission.render.sky else scene
 
     @cached_property
     def true_scene(self) -> Scene:
@@ -132,7 +144,8 @@ class Assembly:
     @cached_property
     def damage(self) -> list[Damage]:
         """What is wrong with the true target."""
-        return plant_damage(self.mission.damage, self.true_scene, self.mission.seed)
+        m = self.mission
+        return plant_damage(m.damage, self.scene, self.true_scene, m.truth, m.seed)
 
     @cached_property
     def judge(self) -> Judge:
@@ -172,6 +185,10 @@ class Assembly:
             self._metrics[name] = load_plugin("metric", name)(self.scene, settings)
         return self._metrics[name]
 
+    def checked_metric(self, name: str) -> CheckedMetric:
+        """Return that metric as a flight uses it: a nu that is no probability is an error."""
+        return CheckedMetric(name, self.metric(name))
+
     def vehicle(self) -> Vehicle:
         """Return the true chaser at the start of the mission."""
         m = self.mission
@@ -208,7 +225,7 @@ class Assembly:
         if m.detection.enabled:
             examiner = Examiner(self.scene, self.ephemeris, m.detection, m.camera, m.render)
             detector = Detector(examiner, self.scene.feature_size_m, m.seed)
-        return Inspector(self.scene, self.ephemeris, self.metric(m.metric), detector)
+        return Inspector(self.scene, self.ephemeris, self.checked_metric(m.metric), detector)
 
     def discrete_planner(self) -> DiscretePlanner:
         """Return the discrete planner component."""
@@ -222,7 +239,7 @@ class Assembly:
             chaser=mission.chaser,
             clock=self.clock,
             frame_interval_s=mission.camera.min_interval_s,
-            forecast=self.metric(mission.forecast or mission.metric).forecast,
+            forecast=self.checked_metric(mission.forecast or mission.metric).forecast,
             seed=mission.seed,
         )
         planner = load_plugin("planner", mission.planner)(context)

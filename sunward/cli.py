@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gnc_core.errors import InputError
+from sunward.interrupts import Stopped
 from sunward.threads import use_one_blas_thread
 
 if TYPE_CHECKING:
@@ -25,7 +26,10 @@ Source = Annotated[
 ]
 Target = Annotated[Path | None, typer.Option(metavar="FILE", help="Your spacecraft's model.")]
 MovedTarget = Annotated[
-    Path | None, typer.Option("--target", metavar="FILE", help="A bag's model, if it has moved.")
+    Path | None, typer.Option("--target", metavar="FILE", help="The model, if it has moved.")
+]
+ChangedModel = Annotated[
+    bool, typer.Option("--changed-model", help="Use the model though it is not the one flown.")
 ]
 Size = Annotated[float | None, typer.Option(metavar="METRES", help="The target's longest extent.")]
 Seed = Annotated[int | None, typer.Option(help="Draws the POIs, the start and all noise.")]
@@ -134,12 +138,15 @@ def campaign(
 
 @app.command()
 def report(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders or bags.")],
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN...", help="Run folders or bags, or one campaign.")
+    ],
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Default: RUN/report.html, or a new file here."),
     ] = None,
     target: MovedTarget = None,
+    changed_model: ChangedModel = False,
 ) -> None:
     """Write a run's report, or a page that compares several runs."""
     from tempfile import TemporaryDirectory
@@ -149,11 +156,20 @@ def report(
     from sunward.report.page import page_path
     from sunward.report.single import write_report
 
+    if len(runs) == 1 and (runs[0] / "campaign.json").is_file():
+        from sunward.campaign.report import write_stored_report
+
+        print(write_stored_report(runs[0], page_path(out, "report")))
+        return
     if out or (len(runs) == 1 and is_bag(runs[0])):
         out = page_path(out, "report")
     with TemporaryDirectory() as scratch:
-        results = [open_run(run, Path(scratch, str(k)), target) for k, run in enumerate(runs)]
-        print(write_report(results[0], out) if len(runs) == 1 else write_comparison(results, out))
+        model = target, changed_model
+        results = [open_run(run, Path(scratch, str(k)), *model) for k, run in enumerate(runs)]
+        if len(runs) == 1:
+            print(write_report(results[0], out, *model))
+        else:
+            print(write_comparison(results, out))
 
 
 @app.command()
@@ -166,12 +182,15 @@ def rescore(
         Path | None, typer.Option(metavar="DIR", help="A new folder for the results.")
     ] = None,
     target: MovedTarget = None,
+    changed_model: ChangedModel = False,
 ) -> None:
     """Grade a bag's frames again without flying, and write a run folder."""
     from sunward import replay
     from sunward.console import print_summary
 
-    print_summary(replay.rescore(bag, metric, out, target, verbose=True))
+    print_summary(
+        replay.rescore(bag, metric, out, target, verbose=True, changed_model=changed_model)
+    )
 
 
 @app.command()
@@ -218,6 +237,8 @@ def main() -> None:
     use_one_blas_thread()
     try:
         app()
+    except Stopped as stop:
+        sys.exit(f"sunward: stopped by {stop.signal.name}")
     except SystemExit as exit_:
         if exit_.code == 128 + signal.SIGINT:  # Typer's silent answer to Ctrl-C.
             sys.exit("sunward: interrupted")

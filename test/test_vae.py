@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ from sunward import runner, training
 from sunward.assembly import Assembly
 from sunward.dataset import Studio, render_patches, vote
 from sunward.mission_file import load_mission
-from sunward.trained import vae_weights
+from sunward.trained import cached_weights, vae_weights
 
 TINY = {"metric": "vae", "training.orbits": 5, "training.frames": 6, "training.epochs": 1}
 
@@ -201,11 +202,16 @@ def test_the_cache_follows_the_model_and_camera_but_not_the_seed_or_orbit(box):
         return vae_weights(assembly.mission, assembly.model)
 
     assert path("leo") == path("geo", seed=7)
-    others = [{}, {"camera.blur_px": 2}, {"target.size_m": 30}]
-    assert len({path("leo", **changes) for changes in others}) == 3
+    others = [{}, {"camera.blur_px": 2}, {"target.size_m": 30}, {"render.sky": False}]
+    assert len({path("leo", **changes) for changes in others}) == 4
 
 
-def test_a_new_target_trains_once(box, tmp_path, capsys):
+def test_weights_that_the_first_release_cached_are_still_found():
+    path = cached_weights(load_mission("leo"), SimpleNamespace(sha256="any"))
+    assert path.name == "vae-mitsuba-4a6d64dfa77a101ea96661e0543d5451.onnx"
+
+
+def test_a_new_target_trains_once_or_again_if_its_weights_are_damaged(box, tmp_path, capsys):
     pytest.importorskip("torch")
     first, _ = runner.prepare(load_mission("leo", box), tmp_path / "a", True)
     assert "Training" in capsys.readouterr().out
@@ -214,6 +220,10 @@ def test_a_new_target_trains_once(box, tmp_path, capsys):
     assert first.metric("vae").weights_sha256 == second.metric("vae").weights_sha256
     again = training.train(load_mission("leo", box), tmp_path / "own.onnx")
     assert Weights(again, "vae").sha256 == first.metric("vae").weights_sha256
+    cached = vae_weights(first.mission, first.model)
+    cached.write_bytes(again.read_bytes()[:-9])
+    training.ensure_trained(first, False)
+    assert cached.read_bytes() == again.read_bytes()
 
 
 def test_workers_without_the_clients_files_render_the_same_set(box, tmp_path):
