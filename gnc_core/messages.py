@@ -160,6 +160,8 @@ ENDINGS = {
 }
 FAILURES = "camera_black", "no_safe_path", "navigation_lost"
 """The endings that fail a run."""
+STAYING = "Staying on the last checked path."
+"""In the note of a step at which a plan was rejected or not found, before the reason."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,9 +22,10 @@ class NavigationSettings(Settings):
     1/1000 of an orbit, in whole seconds."""
     fix_bearing_deg: float = Field(0.1, ge=1e-4, le=5)
     """Error in the direction to the target: d times this across the line of sight."""
-    fix_shape_deg: float = Field(0.2, ge=1e-4, le=5)
+    fix_shape_deg: float | None = Field(None, ge=1e-4, le=5)
     """Error in the angles between the target's features. A fix's attitude is wrong by d / R times
-    this, and its range by d^2 / R times."""
+    this, and its range by d^2 / R times. Default: 0.2, or less where the default lens is narrower:
+    times 3 R over `limits.max_range_m`."""
     fix_latency_s: float = Field(2.0, ge=0, le=600)
     """How late a fix comes."""
     fix_outage_orbits: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
@@ -55,9 +56,10 @@ class NavigationSettings(Settings):
             raise ValueError("the outage must start before it ends")
         return outage
 
-    def resolved(self, berth_m: float, period_s: float) -> "NavigationSettings":
-        """Return these settings with the defaults filled in."""
+    def resolved(self, berth_m: float, period_s: float, zoom: float) -> "NavigationSettings":
+        """Return these settings with the defaults filled in, for a lens with this zoom."""
         return self.with_defaults(
+            fix_shape_deg=round(max(0.2 / zoom, 1e-3), 6),
             interval_s=float(round(period_s / 1000)),
             start_position_m=0.04 * berth_m,
             start_velocity_mps=0.2 * berth_m * 2 * np.pi / period_s,

@@ -85,6 +85,7 @@ class Planner(Protocol):
     A class registered under the entry-point group `sunward.planners` is called with the
     `PlanningContext`. It may set `safe_by_default = False`, the default of `safety.enforce`, and
     `aligns_burns = True`, to have an idle chaser turned so that each burn uses one thruster axis.
+    `least_accel` is the thrust below which a mission is refused, in n^2 B.
     """
 
     def route(

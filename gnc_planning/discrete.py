@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gnc_core.errors import SolveError
-from gnc_core.messages import Decision, Frame, Observations, Path, Plan, Shot, State
+from gnc_core.messages import STAYING, Decision, Frame, Observations, Path, Plan, Shot, State
 from gnc_planning.aiming import Aimer
 from gnc_planning.camera_watch import CameraWatch
 from gnc_planning.confidence import Confidence, Trust
@@ -131,7 +131,7 @@ class DiscretePlanner:
             self._untried, again_s = self._planner.route(t_s, path, self.progress, fuel_mps)
         except SolveError as error:
             again_s = t_s + _RETRY_ORBITS * period_s
-            note = f"Staying on the last checked path. {error}"
+            note = f"{STAYING} {error}"
         self._route_s = context.clock.ceil(again_s)
         if not self._untried:
             self._check_staying(t_s, path)

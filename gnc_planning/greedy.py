@@ -23,6 +23,7 @@ class GreedyPlanner:
     """Moves to the orbit on which one period would inspect the most POIs, whatever it costs."""
 
     safe_by_default = False
+    least_accel = 2.5
 
     def __init__(self, context: PlanningContext) -> None:
         self._context, self._settings = context, context.settings.greedy

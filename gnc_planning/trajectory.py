@@ -6,7 +6,7 @@ from gnc_core.chaser import ChaserSettings
 from gnc_core.clock import Clock
 from gnc_core.ephemeris import Ephemeris
 from gnc_core.errors import SolveError
-from gnc_core.messages import Decision, Path, Plan, Shot, Slew, State
+from gnc_core.messages import STAYING, Decision, Path, Plan, Shot, Slew, State
 from gnc_core.relative_motion import RelativeMotion
 from gnc_core.rotations import multiply
 from gnc_planning.departure import Departure
@@ -73,7 +73,7 @@ class TrajectoryPlanner:
                     self._shot_stamp_s = shot.stamp_s
                     slew = self._turn(now_s, slew, shot)
             except SolveError as error:
-                note = f"{note} Staying on the last checked plan. {error}".lstrip()
+                note = f"{note} {STAYING} {error}".lstrip()
         next_s = self._next_s(now_s, path, slew, wake_s)
         if t_s < self._shot_s <= now_s:
             next_s = self._shot_s

@@ -113,5 +113,5 @@ def _solve(
         bounds=[(0, most)] * (2 * count) + [(0, None)] * soft,
     )
     if not result.success:
-        raise SolveError(f"No transfer within the thrust limit: {result.message}")
+        raise SolveError("The thrusters are too weak to make the transfer in time.")
     return result.x[:count] - result.x[count : 2 * count]

@@ -65,6 +65,7 @@ class Sensors:
         return None if lost else self._rng.normal(0, _OUTLIER if wild else 1, size)
 
     def _fix(self, state: State, error: np.ndarray) -> Fix:
+        assert self._settings.fix_shape_deg
         q_chaser_hill = inverse(state.q_hill_chaser_xyzw)
         r_m = rotate(q_chaser_hill, -state.r_hill_m)
         range_m = np.linalg.norm(r_m)

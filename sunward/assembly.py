@@ -63,7 +63,9 @@ class Assembly:
         """
         defaults.check_choices(self.mission)
         self.mission = defaults.with_sizes(defaults.with_orbit(self.mission), self.model.radius_m)
-        self.mission = defaults.with_start(self.mission, self.ephemeris, self.motion)
+        self.mission = defaults.with_start(
+            self.mission, self.model.radius_m, self.ephemeris, self.motion
+        )
         return self
 
     def check(self, renders_here: bool = True) -> None:

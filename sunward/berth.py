@@ -13,9 +13,9 @@ RANGE_BERTHS = 2.4
 """From orbits of one berth, the target's surface is mostly within this range."""
 _ROOM_BERTHS = 1.45
 """Orbits of one berth leave this much room for the keep-out sphere and all that may go wrong."""
-_DRAG_ROOM, _SOLAR_ROOM, _PULSE_ROOM = 7.0, 4.0, 4.0
+_DRAG_ROOM, _SOLAR_ROOM, _PULSE_ROOM = 7.0, 4.0, 3.3
 """The room that a push f takes, in f / n^2, and that an error v of velocity takes, in v / n."""
-_PULSE_SPEED, _PULSE_STRAY = 1.5, 1.5
+_PULSE_SPEED, _PULSE_STRAY = 1.8, 3.0
 """A pulse dv leaves the chaser this far off its path: in dv, and in dv times the tracking time."""
 
 

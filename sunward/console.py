@@ -1,11 +1,13 @@
 """What the user sees in the terminal. Users' text is never read as markup."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from sunward.assembly import Assembly
+from sunward.report.remarks import aftermath, misses, remarks
 from sunward.run_folder import Run
 
 OUT = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -26,21 +28,22 @@ def print_target(assembly: Assembly) -> None:
         OUT.print(f"Note       {note}")
 
 
-def _damage(s: dict[str, Any]) -> str:
-    verdicts, lines = s["verdicts"], ""
+def _damage(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    verdicts = s["verdicts"]
     if verdicts["not_checked"] < s["inspected"]:
-        lines = (
-            f"Damage     {verdicts['suspect']} suspect, {verdicts['needs_second_look']} without a "
+        yield (
+            "Damage",
+            f"{verdicts['suspect']} suspect, {verdicts['needs_second_look']} without a "
             f"second look, {verdicts['not_seen_well_enough']} not seen well enough, "
-            f"{verdicts['nominal']} nominal ({s['checked_area_share']:.1%} of the surface)\n"
+            f"{verdicts['nominal']} nominal ({s['checked_area_share']:.1%} of the surface)",
         )
     if s["damage_planted"]:
-        lines += (
-            f"Planted    at {s['damage_planted']} POIs, of which {s['damage_planted_inspected']} "
+        yield (
+            "Planted",
+            f"at {s['damage_planted']} POIs, of which {s['damage_planted_inspected']} "
             f"inspected and {s['damage_flagged'] - s['damage_flagged_sound']} flagged; "
-            f"{s['damage_flagged_sound']} sound POIs flagged\n"
+            f"{s['damage_flagged_sound']} sound POIs flagged",
         )
-    return lines
 
 
 def print_summary(run: Run) -> None:
@@ -53,14 +56,21 @@ def print_summary(run: Run) -> None:
     source = sources.get(s["renderer"], f"from Mitsuba {s['renderer']}")
     if s["renderer"] == "scalar_rgb":
         source += " (the slow one; `sunward doctor` says how to speed it up)"
-    OUT.print(
-        f"{s['status'].capitalize():<11}after {s['sim_time_s']:.0f} s: {ending}\n"
-        f"Inspected  {s['inspected_lightable']} of {s['lightable']} lightable POIs "
-        f"({s['inspected']} of {s['pois']} in all) with {s['metric']} and {s['planner']}\n"
-        f"{_damage(s)}"
-        f"t95        {t95}{bound}\n"
-        f"Delta-v    {s['delta_v_mps']:.3g} m/s\n"
-        f"Closest    {s['min_range_m'] or 0:.3g} m (keep-out {s['keep_out_radius_m']:.3g} m)\n"
-        f"Frames     {s['frames']}, {source}\n"
-        f"Results    {run.folder}"
-    )
+    missed = ", ".join(f"{count} {reason}" for reason, count in misses(run))
+    rows = [
+        (s["status"].capitalize(), f"after {s['sim_time_s']:.0f} s: {ending}"),
+        (
+            "Inspected",
+            f"{s['inspected']} of {s['pois']} POIs, with {s['metric']} and {s['planner']}",
+        ),
+        ("Missed", missed and f"{s['pois'] - s['inspected']}: {missed}"),
+        *(("Note", remark) for remark in remarks(run)),
+        *_damage(s),
+        ("t95", f"{t95} for the {s['lightable']} lightable POIs{bound}"),
+        ("Delta-v", f"{s['delta_v_mps']:.3g} m/s"),
+        ("Closest", f"{s['min_range_m'] or 0:.3g} m (keep-out {s['keep_out_radius_m']:.3g} m)"),
+        ("Afterwards", aftermath(run)),
+        ("Frames", f"{s['frames']}, {source}"),
+        ("Results", str(run.folder)),
+    ]
+    OUT.print("\n".join(f"{label:<11}{text}" for label, text in rows if text))

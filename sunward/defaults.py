@@ -59,13 +59,17 @@ def with_sizes(mission: Mission, radius_m: float) -> Mission:
     return mission.model_copy(update={"limits": limits, "camera": camera, "safety": safety})
 
 
-def with_start(mission: Mission, ephemeris: Ephemeris, motion: RelativeMotion) -> Mission:
+def with_start(
+    mission: Mission, radius_m: float, ephemeris: Ephemeris, motion: RelativeMotion
+) -> Mission:
     """Fill in the start, and the constraints and the filter's first errors that go with it."""
     safety, navigation, adrift_orbits = mission.safety, mission.navigation, 0.0
     berth_m = safety.berth_m
     assert berth_m
     if navigation.mode == "filter":
-        navigation = navigation.resolved(berth_m, ephemeris.period_s)
+        assert mission.limits.max_range_m
+        zoom = max(mission.limits.max_range_m / (3 * radius_m), 1.0)
+        navigation = navigation.resolved(berth_m, ephemeris.period_s, zoom)
         safety, adrift_orbits = safety.widened_for_start(), safety.max_drift_orbits
     monitor = make_monitor(mission.model_copy(update={"safety": safety}), ephemeris)
     start = mission.start.resolved(mission.seed, motion, monitor, adrift_orbits)

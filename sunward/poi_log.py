@@ -87,11 +87,8 @@ class PoiLog:
         }
 
     def _reason(self, i: int, ending: str) -> str:
-        lightable = self._assembly.lightable
-        if not lightable.visible[i]:
-            return "never visible"
-        if not lightable.mask[i]:
-            return "never lit"
+        if obstacle := self._assembly.lightable.obstacle(i):
+            return obstacle
         if self._pictured[i]:
             return "pictures not good enough"
         return "out of fuel" if ending == "out_of_fuel" else "out of time"

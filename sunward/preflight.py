@@ -24,9 +24,9 @@ _USUAL_BERTHS = 1.3
 _MOST_RANGE_RADII = 250.0
 """From farther, the target fills under half of the field of the narrowest lens."""
 _LEAST_RANGE_BERTHS = 1.6
-_LEAST_ACCEL = 2.5
-"""In n^2 B. With less, a change of orbit takes more than half of one."""
-_TURN_DEG, _TURN_ORBITS = 20.0, 1 / 40
+_LEAST_ACCEL = 0.7
+"""In n^2 B, unless the planner needs more. With less, changing orbit takes most of a mission."""
+_TURN_DEG, _TURN_ORBITS = 20.0, 1 / 24
 """A usual turn between frames, and the longest that it may take."""
 _WAITING_SHARE = 0.85
 """The filter must converge within this share of the time that the chaser will wait for it."""
@@ -96,12 +96,13 @@ def _thrusters(assembly: Assembly, upsets: Upsets) -> Iterator[Check]:
     mission, chaser = assembly.mission, assembly.mission.chaser
     assert mission.safety.berth_m
     push_mps2 = (1 + mission.environment.model_error) * upsets.push_mps2
-    turn_mps2 = _LEAST_ACCEL * upsets.mean_motion_radps**2 * mission.safety.berth_m
+    least = getattr(load_plugin("planner", mission.planner), "least_accel", _LEAST_ACCEL)
+    turn_mps2 = least * upsets.mean_motion_radps**2 * mission.safety.berth_m
     holding_n = chaser.max_thrust_n * push_mps2 / (chaser.max_accel_mps2 - chaser.burn_accel_mps2)
     needed_n = max(holding_n, chaser.max_thrust_n * turn_mps2 / chaser.burn_accel_mps2)
     finding = f"The thrusters give {chaser.max_thrust_n:.3g} N, and need {needed_n:.2g} N"
     if holding_n < needed_n:
-        finding += f" to move {chaser.mass_kg:.3g} kg between orbits"
+        finding += f" for {mission.planner} to move {chaser.mass_kg:.3g} kg between orbits"
     else:
         finding += f" to manoeuvre against {chaser.mass_kg * push_mps2:.2g} N"
     cause = "drag" if upsets.peak_drag_mps2 > upsets.solar_mps2 else "solar pressure"
@@ -135,7 +136,7 @@ def _wheels(assembly: Assembly) -> Iterator[Check]:
     weak = [name for name in names if alone_s[name] >= min(most_s, max(alone_s.values()))]
     yield Check(
         "Wheels",
-        f"{finding}, and to keep up with the orbit they must do it in {most_s:.0f} s.",
+        f"{finding}, and past {most_s:.0f} s it takes too few frames in an orbit.",
         f"Raise {' and '.join(f'{key!r}' for key in map('chaser.{}'.format, weak))}, or lower "
         "'chaser.inertia_kgm2'.",
     )
@@ -155,7 +156,7 @@ def _budget(assembly: Assembly) -> Iterator[Check]:
         least_mps = FuelGauge(safety, assembly.motion).least_budget_mps
         yield Check(
             "Budget",
-            f"Of the budget's {budget_mps:.3g} m/s, {least_mps:.2g} m/s is kept for leaving safely.",
+            f"Of the budget's {budget_mps:.3g} m/s, {least_mps:.2g} m/s is kept for leaving.",
             "Raise 'safety.delta_v_budget_mps'." * (budget_mps < least_mps),
         )
 
@@ -165,17 +166,11 @@ def _camera(assembly: Assembly) -> Iterator[Check]:
     judged = load_plugin("metric", mission.metric).needs_image
     if not (mission.camera.enabled and (judged or mission.detection.enabled)):
         return
-    scene, camera = assembly.scene, mission.camera
-    assert mission.safety.berth_m
-    beyond_m, widths = _USUAL_BERTHS * mission.safety.berth_m - scene.keep_out_radius_m, []
-    for i, normal in enumerate(scene.pois.normal_target):
-        directions, range_m = scene.viewpoints(i)
-        if len(range_m):
-            widths.append(np.max(directions @ normal / (range_m + beyond_m)))
-    if not widths:
-        return
-    px_per_m = float(np.median(widths)) * assembly.camera.pinhole.focal_px
-    feature_px, least_px = scene.feature_size_m * px_per_m, max(_LEAST_FEATURE_PX, camera.blur_px)
+    camera, feature_m = mission.camera, mission.limits.feature_size_m
+    assert mission.safety.berth_m and feature_m
+    range_m = _USUAL_BERTHS * mission.safety.berth_m - assembly.model.radius_m / 4
+    px_per_m = assembly.camera.pinhole.focal_px / range_m
+    feature_px, least_px = feature_m * px_per_m, max(_LEAST_FEATURE_PX, camera.blur_px)
     fix = (
         f"Raise 'limits.feature_size_m' to {1.05 * least_px / px_per_m:.2g} or more, raise "
         "'camera.width_px' and 'camera.height_px', or lower 'camera.fov_deg'"
@@ -184,8 +179,8 @@ def _camera(assembly: Assembly) -> Iterator[Check]:
     )
     yield Check(
         "Camera",
-        f"A feature of {scene.feature_size_m:.2g} m spans {feature_px:.2g} px in the best view of a "
-        f"typical POI, and {least_px:.2g} px resolve it.",
+        f"A feature of {feature_m:.2g} m spans {feature_px:.2g} px from {range_m:.3g} m, "
+        f"which is a close view, and it takes {least_px:.2g} px to resolve it.",
         fix.strip() * (feature_px < least_px),
     )
 
@@ -220,7 +215,7 @@ def _filter(assembly: Assembly) -> Iterator[Check]:
 def _ignored(assembly: Assembly) -> Iterator[Check]:
     """A run of any release may have filled in the filter's defaults, so those are no mistake."""
     navigation, usual = assembly.mission.navigation, NavigationSettings()
-    filled = usual.resolved(assembly.keep_out_radius_m, assembly.ephemeris.period_s)
+    filled = usual.resolved(assembly.keep_out_radius_m, assembly.ephemeris.period_s, 1.0)
     ignored = [
         f"'navigation.{name}'"
         for name, value in navigation

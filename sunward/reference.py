@@ -19,6 +19,8 @@ _INTRODUCTION = """\
 A mission file is YAML, and needs only the settings that differ from their defaults.
 `sunward init` writes one that lists them all. On the command line, `--set camera.blur_px=2`
 overrides one. A key with nothing after it has its default, and a path is relative to the file.
+Keys may be nested or dotted, such as `camera.blur_px: 2`. YAML may be 20 levels deep, and hold
+1,000,000 characters with its aliases written out.
 Names end in their unit. Where the Default column is empty, the text says what happens.
 """
 _HEADING = "\n| Setting | Default | Allowed | Meaning |\n|---|---|---|---|"

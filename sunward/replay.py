@@ -60,6 +60,10 @@ def rescore(
 
 def _assembly(bag: Bag, target: Path | None, metric: str) -> Assembly:
     mission = with_target(bag.mission.model_copy(update={"metric": metric}), target)
+    if "clear_orbits" not in mission.safety.model_fields_set:
+        # The first release held flights to less, and a flight is graded by what it was held to.
+        safety = mission.safety.model_copy(update={"clear_orbits": 0.0, "drag_error": 0.0})
+        mission = mission.model_copy(update={"safety": safety})
     if mission.target.file is not None and not mission.target.file.is_file():
         raise InputError(
             f"'{bag.path}' was flown around '{mission.target.file}', which is not there. "

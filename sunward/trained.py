@@ -16,7 +16,7 @@ def vae_weights(mission: Mission, model: TargetModel) -> Path:
         return mission.metrics.weights
     if (
         mission.target.file is None
-        and not mission.target.classes
+        and not (mission.target.classes or mission.target.exclude)
         and mission.render.engine == "mitsuba"
     ):
         return SHIPPED_WEIGHTS

@@ -22,6 +22,7 @@ from sunward.campaign.parcel import Parcel
 from sunward.campaign.study import PATH_KEYS, Study, Trial
 from sunward.console import progress_bar
 from sunward.mission import Mission
+from sunward.preflight import preflight, refuse
 from sunward.trained import vae_weights
 from sunward.training import ensure_trained
 
@@ -29,7 +30,7 @@ _FLIGHT = {
     *("seed", "duration_orbits", "orbit", "environment", "target_motion", "start", "chaser"),
     *("navigation", "planning", "safety", "control"),
 }
-"""Resolving a mission checks these. Runs that differ in nothing else share the slower checks."""
+"""Every run's preflight checks these. Runs that differ in nothing else share the slower checks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +125,7 @@ def _check(
         if study.paper_figures and not (mission.camera.enabled and study.score):
             raise InputError("'paper_figures' needs 'camera.enabled', and metrics in 'score'.")
         assembly = Assembly(mission).resolve()
+        refuse(preflight(assembly))
         scene = assembly.mission.model_dump_json(exclude=_FLIGHT)
         if scene not in passed:
             assembly.check(renders_here)

@@ -8,7 +8,7 @@ from sunward.report.margins import margin_rows
 from sunward.run_folder import Run
 
 _GREEN, _AMBER, _PINK, _BLUE, _GREY = "#22b573", "#f5a623", "#ec4f8f", "#6f9bff", "#a4adbd"
-_RED, _VIOLET, _TEAL = "#ff3b30", "#b565ff", "#3fc6d8"
+_RED, _VIOLET, _TEAL, _SAND = "#ff3b30", "#b565ff", "#3fc6d8", "#d9c88a"
 STATES = {
     "suspect": (_RED, "Two looks from different sides differ from the model at the same place."),
     "needs second look": (
@@ -37,6 +37,10 @@ STATES = {
         _PINK,
         "They were in a frame while lit, but the metric admitted none. Check camera.exposure_ev "
         "and camera.blur_px, or raise duration_orbits.",
+    ),
+    "not lit in time": (
+        _SAND,
+        "The Sun reaches them only after this mission's end. Raise duration_orbits.",
     ),
     "never lit": (
         _BLUE,
@@ -107,13 +111,13 @@ def figures(run: Run) -> list[Figure]:
     return [
         Figure(
             "Inspected",
-            f"{s['inspected_lightable']} of {s['lightable']}",
-            f"lightable POIs; {s['inspected']} of {s['pois']} in all",
+            f"{s['inspected']} of {s['pois']}",
+            "points of interest (POIs)",
             alarm=not s["inspected"],
         ),
         _damage(s),
         *_legibility(s),
-        Figure("Missed", str(s["pois"] - s["inspected"]), f"of which {left} lightable"),
+        Figure("Missed", str(s["pois"] - s["inspected"]), f"{left} of them were in reach and lit"),
         Figure(
             "Time to 95%",
             "not reached" if s["t95_s"] is None else duration(s["t95_s"]),

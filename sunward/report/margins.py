@@ -5,6 +5,7 @@ from typing import Any
 _MARGINS = {
     "keep_out_m": ("Outside the keep-out sphere", "m"),
     "passive_m": ("Passive safety, in free drift", "m"),
+    "aftermath_m": ("In free drift after the mission", "m"),
     "keep_in_m": ("Inside the keep-in radius", "m"),
     "speed_mps": ("Under the speed limit", "m/s"),
     "sun_deg": ("Camera clear of the Sun's cone", "degrees"),

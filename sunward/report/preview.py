@@ -1,5 +1,6 @@
 """What a mission will inspect, before anything flies or trains."""
 
+from collections import Counter
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from inspection_scene.clean import face_cross
 from sunward.assembly import Assembly
 from sunward.console import OUT, print_target
 from sunward.mission import Mission
+from sunward.preflight import preflight, refuse
 from sunward.report.answer import Figure, tally
 from sunward.report.mesh import mesh_data
 from sunward.report.page import page_path, write_page
@@ -22,15 +24,16 @@ _CLASS_COLORS = (
 
 
 def write_preview(mission: Mission, out: Path | None = None) -> Path:
-    """Print the target's size, classes, limits and POIs, and write a page that shows them."""
+    """Print the target's size, classes, limits and POIs, and write a page that shows them.
+
+    After that, a mission that `run` would refuse is refused.
+    """
     path = page_path(out, "preview")
     assembly = Assembly(mission).resolve()
     print_target(assembly)
     model, pois, lightable = assembly.model, assembly.scene.pois, assembly.lightable
-    obstacles = np.where(lightable.visible, "never lit", "never visible")
-    states = np.where(lightable.mask, "lightable", obstacles).tolist()
-    classes, limits = _classes(assembly), _limits(assembly)
-    dark, hidden = states.count("never lit"), states.count("never visible")
+    states = [lightable.obstacle(i) or "lightable" for i in range(len(pois))]
+    classes, limits, checks = _classes(assembly), _limits(assembly), preflight(assembly)
     lit = Figure("Lightable", f"{lightable.mask.sum()} of {len(pois)}", "POIs can be inspected")
     size = " x ".join(f"{extent_m:.3g}" for extent_m in model.extents_m) + " m"
     vertices_m = np.concatenate([part.vertices_m for part in model.parts])
@@ -41,6 +44,7 @@ def write_preview(mission: Mission, out: Path | None = None) -> Path:
         notes=model.notes,
         figures=[Figure("Size", f"{model.extents_m.max():.3g} m", size), lit, *limits],
         classes=classes,
+        checks=checks,
         data={
             "pois": {
                 "id": list(range(len(pois))),
@@ -62,10 +66,14 @@ def write_preview(mission: Mission, out: Path | None = None) -> Path:
     _print_classes(classes)
     for limit in limits:
         OUT.print(f"{limit.label:<16}{limit.value} ({limit.detail})")
-    OUT.print(
-        f"{'POIs':<16}{lit.value} are lightable; the Sun never reaches {dark}, and the camera "
-        f"never sees {hidden}\n{'Page':<16}{path}"
+    others = (
+        f"; {n} {state}" for state, n in Counter(states).most_common() if state != "lightable"
     )
+    OUT.print(f"{'POIs':<16}{lit.value} are lightable{''.join(others)}")
+    for check in checks:
+        OUT.print(f"{check.subject:<16}{'Refused. ' * bool(check.fix)}{check.finding}")
+    OUT.print(f"{'Page':<16}{path}")
+    refuse(checks)
     return path
 
 

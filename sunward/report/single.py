@@ -12,6 +12,7 @@ from sunward.report.margins import margin_rows
 from sunward.report.mesh import mesh_data
 from sunward.report.page import page_path, write_page
 from sunward.report.pictures import read_pictures
+from sunward.report.remarks import aftermath, remarks
 from sunward.run_folder import Run
 
 
@@ -49,6 +50,8 @@ def write_report(
         summary=run.summary,
         warning=answer.warning(run),
         notes=notes,
+        remarks=remarks(run),
+        aftermath=aftermath(run),
         figures=answer.figures(run),
         margins=margin_rows(run.summary),
         events=[(answer.duration(e["t_s"]), e["event"]) for e in run.summary["events"]],
