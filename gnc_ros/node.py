@@ -3,7 +3,7 @@
 import math
 import signal
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,8 @@ from rosidl_runtime_py.utilities import get_message
 from gnc_core.errors import InputError
 from gnc_ros.inbox import Inbox, StreamError, Waiting
 from gnc_ros.outbox import Outbox
-from gnc_ros.topics import BACKLOG, Topic
+from gnc_ros.rivals import NAMING_S, Rivals
+from gnc_ros.topics import BACKLOG, CAMERA_INFO, POIS, Topic
 from gnc_ros.wire import Packet
 
 try:
@@ -28,12 +29,15 @@ except ImportError:  # Humble, and the first releases of Jazzy
 
 _START_UP_S = 300.0
 _POLL_S = 0.1
+_FOR_USERS = CAMERA_INFO, POIS
+"""Only a user's inspection node steers by these, so their own publishers guard them."""
 
 
 class LockstepNode:
     """A node whose work is one generator, `run`, which reads the inbox and sends packets.
 
     Every topic is transient-local, so nodes may start in any order and lose nothing.
+    A second publisher on any input stops the node.
     """
 
     def __init__(
@@ -50,19 +54,20 @@ class LockstepNode:
         """Set this to leave `spin`."""
         self._timeout_s = timeout_s
         self._arrived: set[Topic] = set()
-        self._mismatched: Topic | None = None
+        self._rivals = Rivals(node)
         self._publishers = {
             topic: node.create_publisher(get_message(topic.type), topic.name, flight_qos(topic))
             for topic in outputs
         }
+        for topic in self._publishers.keys() & _FOR_USERS:
+            self._rivals.watch(topic.name)
         for topic in inputs:
-            events = SubscriptionEventCallbacks(incompatible_qos=partial(self._on_mismatch, topic))
             node.create_subscription(
                 get_message(topic.type),
                 topic.name,
                 self._receiver(topic),
                 flight_qos(topic, BACKLOG),
-                event_callbacks=events,
+                event_callbacks=guard(self._rivals, topic),
                 raw=True,
             )
 
@@ -87,9 +92,9 @@ class LockstepNode:
         awaited = next(work, None)
         heard_at = ticked_at = time.monotonic()
         try:
-            while not self.stopping:
+            while not (self.stopping or self._rivals.topic):
                 executor.spin_once(timeout_sec=_POLL_S)
-                if awaited in self._arrived:
+                if awaited in self._arrived and not self._rivals.topic:
                     self._arrived.clear()
                     awaited, heard_at = next(work, None), time.monotonic()
                 if awaited and (now := time.monotonic()) - ticked_at >= 1:
@@ -97,15 +102,35 @@ class LockstepNode:
                     heard_at = now if now - ticked_at > 2 else heard_at
                     ticked_at = now
                     self._watch(awaited, now - heard_at)
+        except Exception:
+            # A rival's message can break the work before any other sign of it has come.
+            self._listen(executor, _POLL_S, lambda: bool(self._rivals.topic))
+            self._rivals.look()
+            self._blame_any_rival(executor)
+            raise
+        else:
+            self._blame_any_rival(executor)
         finally:
             work.close()
             executor.shutdown()
 
+    def _blame_any_rival(self, executor: Any) -> None:
+        if self._rivals.topic:
+            self._listen(executor, NAMING_S, self._rivals.named)
+            raise StreamError(self._rivals.complaint())
+
+    def _listen(self, executor: Any, span_s: float, enough: Callable[[], bool]) -> None:
+        end_s = time.monotonic() + span_s
+        while not enough() and time.monotonic() < end_s:
+            executor.spin_once(timeout_sec=_POLL_S / 10)
+
     def _watch(self, awaited: Topic, waited_s: float) -> None:
         self.each_second(awaited, waited_s)
-        if awaited is self._mismatched:
+        self._rivals.look()
+        if awaited.name in self._rivals.mismatched:
+            node = " and ".join(self._rivals.publishers(awaited.name)) or "a node that has left"
             raise InputError(
-                f"The publisher of {awaited.name} has a QoS that can lose messages. "
+                f"The publisher of {awaited.name}, {node}, has a QoS that can lose messages. "
                 "Make it reliable and transient-local."
             )
         if waited_s > max(self._timeout_s, 0 if self.started else _START_UP_S):
@@ -116,13 +141,18 @@ class LockstepNode:
 
     def _receiver(self, topic: Topic) -> Any:
         def receive(data: bytes) -> None:
-            self.inbox.put(topic, data)
+            self._rivals.on_message(topic, self.inbox.put(topic, data))
             self._arrived.add(topic)
 
         return receive
 
-    def _on_mismatch(self, topic: Topic, _event: object) -> None:
-        self._mismatched = topic
+
+def guard(rivals: Rivals, topic: Topic) -> SubscriptionEventCallbacks:
+    """Watch a topic for rivals, and return the callbacks that its subscription needs for that."""
+    rivals.watch(topic.name)
+    events = SubscriptionEventCallbacks(incompatible_qos=partial(rivals.on_mismatch, topic.name))
+    events.matched = partial(rivals.on_match, topic.name)  # Humble ignores it.
+    return events
 
 
 def flight_qos(topic: Topic, depth: int | None = None) -> QoSProfile:
