@@ -1,7 +1,9 @@
 """The testbed bridge's node."""
 
+import math
 import time
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +22,8 @@ from gnc_ros import convert, topics
 from gnc_ros.inbox import StreamError
 from gnc_ros.node import flight_qos
 from gnc_ros.outbox import Outbox
+from gnc_ros.rivals import NAMING_S
+from gnc_ros.topics import Topic
 from gnc_ros.wire import mission_time_s, msgs, pack, stamp
 from testbed_bridge import wiring
 from testbed_bridge.actuators import Actuation
@@ -27,7 +31,7 @@ from testbed_bridge.bridge import Bridge, Phase
 from testbed_bridge.camera import RealCamera
 from testbed_bridge.room_log import RoomLog
 from testbed_bridge.tracker import Arrivals
-from testbed_bridge.wall_node import WallNode
+from testbed_bridge.wall_node import WallNode, best_effort
 
 _LAST_ZEROS = 3
 _FRAME_WAIT_S = 0.4
@@ -54,6 +58,8 @@ class BridgeNode(WallNode):
         self._darkroom = ThreadPoolExecutor(1)  # Resampling a frame must not hold up the valves.
         self._developing: Future[None] | None = None
         self._zeros, self._said, self._status_s, self._checked = 0, "", 0.0, False
+        self._unheard: Counter[Topic] = Counter()
+        self._rival_s = math.inf
 
         for topic in (*topics.TRUTH, topics.ACTUATION, topics.IMAGE, topics.CAMERA_INFO):
             self.advertise(topic, flight_qos(topic))
@@ -64,13 +70,19 @@ class BridgeNode(WallNode):
             (topics.FORCE, partial(self._on_command, "thrust", "force")),
             (topics.TORQUE, partial(self._on_command, "attitude", "torque")),
         ):
-            self.listen(topic, take, flight_qos(topic))
-        self.listen(wiring.pose_topic(self._testbed), self._on_pose)
+            self.listen(topic, partial(self._on_flight, topic, take), flight_qos(topic), True)
+        for topic in (wiring.WRENCH, wiring.DUTY):
+            qos = best_effort(replace(topic, depth=topics.HISTORY))
+            self.listen(topic, partial(self._on_echo, topic), qos, guarded=True)
+        self.listen(wiring.FAULT, self._on_fault)
+        self.listen(wiring.pose_topic(self._testbed), self._on_pose, guarded=True)
         if self._camera:
             image, info = wiring.camera_topics(self._testbed)
-            self.listen(image, self._on_image)
-            self.listen(info, lambda _, message: setattr(self._camera, "info", message))
+            self.listen(image, self._on_image, guarded=True)
+            self.listen(info, lambda _, new: setattr(self._camera, "info", new), guarded=True)
         node.create_service(SetBool, wiring.ENABLE, self._on_enable)
+        self.advertise(wiring.FULL_SCALE, flight_qos(wiring.FULL_SCALE))
+        self.publish(wiring.FULL_SCALE, _wrench(self._testbed.full_scale))
         self.send(self._outbox.truth(bridge.first(), self._pinhole))
 
     def spin(self) -> None:
@@ -80,13 +92,22 @@ class BridgeNode(WallNode):
         finally:
             self._actuate(Actuation(np.zeros(6), np.zeros(len(self._testbed.valves))))
             self._darkroom.shutdown()
-        if self._bridge.fault:
-            raise StreamError(self._bridge.fault)
+        if fault := self.fault:
+            raise StreamError(fault)
+
+    @property
+    def fault(self) -> str:
+        """Why the mission failed, or nothing. A rival comes first, as it may be behind the rest."""
+        rivalry = self.rivals.complaint() if self._rival_s < math.inf else ""
+        return f"{rivalry} {self._bridge.fault}".strip()
 
     def tick(self, now_s: float) -> bool:
         """Send what is due. Actuation goes first, so that nothing else can hold it up."""
         bridge = self._bridge
         if self.stopping:
+            bridge.stop(now_s)
+        if self.rivals.topic and bridge.phase in (Phase.STAGING, Phase.FLYING, Phase.BRAKING):
+            self._rival_s = min(self._rival_s, now_s)
             bridge.stop(now_s)
         truths, actuation = bridge.update(now_s)
         if actuation:
@@ -102,35 +123,45 @@ class BridgeNode(WallNode):
                 t_s = f"{bridge.mission_s(now_s):.3f}" if bridge.started_s < now_s else ""
                 body = bridge.tracker.at(now_s)
                 self._log.write(now_s, body, t_s, bridge.phase.value, *actuation.wrench.round(5))
+                # Until it is enabled the bridge only waits for a rival to leave.
+                (self.rivals.forget if bridge.phase is Phase.OFF else self.rivals.look)()
                 self._report(now_s)
         except (InputError, OSError) as error:
             bridge.stop(now_s, str(error))
-        return self._zeros < _LAST_ZEROS or not (self.stopping or bridge.fault)
+        if self._zeros < _LAST_ZEROS:
+            return True
+        if self._rival_s < math.inf:
+            return now_s < self._rival_s + NAMING_S and not self.rivals.named()
+        return not (self.stopping or bridge.fault)
 
     def _actuate(self, actuation: Actuation) -> None:
-        force, torque = (msgs.Vector3(*half) for half in actuation.wrench.reshape(2, 3).tolist())
-        head = wiring.wall_header(time.time(), "chaser")
-        self.publish(wiring.WRENCH, msgs.WrenchStamped(head, msgs.Wrench(force, torque)))
+        head = wiring.wall_header(time.time(), wiring.BODY_FRAME)
+        self.publish(wiring.WRENCH, msgs.WrenchStamped(head, _wrench(actuation.wrench)))
+        self._unheard[wiring.WRENCH] += 1
         if actuation.duty.size:
             duty = actuation.duty.astype(np.float32)
             self.publish(wiring.DUTY, msgs.Float32MultiArray(msgs.MultiArrayLayout([], 0), duty))
+            self._unheard[wiring.DUTY] += 1
 
     def _report(self, now_s: float) -> None:
-        bridge, text = self._bridge, self._bridge.fault or self._bridge.phase.value
+        bridge, fault = self._bridge, self.fault
+        text = fault or bridge.phase.value
         if bridge.phase is Phase.OFF:
             hindrance = self._hindrance(now_s)
             text = f"waiting, as {hindrance}" if hindrance else f"ready for {wiring.ENABLE}"
-        if text != self._said and not bridge.fault:
+        if text != self._said and not fault:
             with suppress(BrokenPipeError):  # The launcher may be gone.
                 print(f"Testbed: {text}", flush=True)
         if text != self._said or now_s >= self._status_s:
             self._said, self._status_s = text, now_s + 1
-            level, phase = 2 * bool(bridge.fault), bridge.phase.value
+            level, phase = 2 * bool(fault), bridge.phase.value
             report = convert.status(0.0, "sunward: testbed", text, level, phase=phase)
             self.publish(wiring.STATUS, replace(report, header=wiring.wall_header(time.time(), "")))
 
     def _hindrance(self, now_s: float) -> str:
         """Return why the mission cannot start. Frames go to the recorder and to inspection."""
+        if rivalry := self.rivals.complaint():
+            return rivalry.rstrip(".")
         if self.publishers[topics.IMAGE].get_subscription_count() < 2:
             return "the flight nodes are still starting"
         return self._bridge.hindrance(now_s) or self._camera_trouble(now_s)
@@ -187,12 +218,38 @@ class BridgeNode(WallNode):
             state = bridge.scaling.to_orbit(0.0, bridge.tracker.at(exposed_s))
             self._camera.add(exposed_s, state, message)
 
+    def _on_fault(self, now_s: float, message: Any) -> None:
+        self._bridge.stop(now_s, message.data or f"A message came on {wiring.FAULT.name}.")
+
+    def _on_echo(self, topic: Topic, _now_s: float, _message: Any) -> None:
+        """Hearing more on an output than we sent shows a rival, however brief its stay."""
+        if self._unheard[topic]:
+            self._unheard[topic] -= 1
+        else:
+            self.rivals.on_stray(topic.name)
+
+    def _on_flight(
+        self, topic: Topic, take: Callable[[float, Any], None], now_s: float, message: Any
+    ) -> None:
+        self.rivals.on_message(topic, message)
+        if self.rivals.topic != topic.name:
+            take(now_s, message)
+
     def _on_plan(self, now_s: float, message: Any) -> None:
-        ending, plan = convert.read_status(message)
-        self._bridge.plan(now_s, plan["next_s"], ending)
-        if plan["capture"]:
-            self._shots_s.append(plan["next_s"])
+        try:
+            ending, plan = convert.read_status(message)
+            next_s, capture = float(plan["next_s"]), plan["capture"]
+        except (LookupError, TypeError, ValueError):  # A crash would leave the flyer unbraked.
+            self._bridge.stop(now_s, "A message on /plan is not a plan. Stop whatever sent it.")
+            return
+        self._bridge.plan(now_s, next_s, ending)
+        if capture:
+            self._shots_s.append(next_s)
 
     def _on_command(self, controller: str, part: str, now_s: float, message: Any) -> None:
         value = convert.xyz(getattr(message.wrench, part))
         self._bridge.command(now_s, controller, mission_time_s(message), value)
+
+
+def _wrench(six: np.ndarray) -> Any:
+    return msgs.Wrench(*(msgs.Vector3(*half) for half in six.reshape(2, 3).tolist()))

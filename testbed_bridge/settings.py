@@ -124,3 +124,8 @@ class TestbedSettings(Settings):
         """The 6 x V matrix that turns duty cycles into a body force and torque."""
         r_m, force_n = np.reshape(self.valves, (-1, 2, 3)).swapaxes(0, 1)
         return np.c_[force_n, np.cross(r_m, force_n)].T * self.freedoms[:, None]
+
+    @property
+    def full_scale(self) -> np.ndarray:
+        """The force and torque on each axis with every valve open that pushes along it."""
+        return self.valve_wrenches.clip(min=0).sum(axis=1)

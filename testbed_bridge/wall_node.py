@@ -10,7 +10,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosidl_runtime_py.utilities import get_message
 
-from gnc_ros.node import Executor
+from gnc_ros.node import Executor, guard
+from gnc_ros.rivals import Rivals
 from gnc_ros.topics import Topic
 from gnc_ros.wire import Packet, pack, unpack
 
@@ -24,7 +25,7 @@ class WallNode:
     """
 
     def __init__(self, node: Node) -> None:
-        self.node, self.stopping = node, False
+        self.node, self.stopping, self.rivals = node, False, Rivals(node)
         self.publishers: dict[Topic, Any] = {}
 
     def tick(self, now_s: float) -> bool:
@@ -37,14 +38,22 @@ class WallNode:
         self.publishers[topic] = self.node.create_publisher(kind, topic.name, qos or topic.depth)
 
     def listen(
-        self, topic: Topic, take: Callable[[float, Any], None], qos: QoSProfile | None = None
+        self,
+        topic: Topic,
+        take: Callable[[float, Any], None],
+        qos: QoSProfile | None = None,
+        guarded: bool = False,
     ) -> None:
-        """Hand each message on with its time of arrival. Best effort suits any publisher."""
+        """Hand each message on with its time of arrival. Best effort suits any publisher.
+
+        If the topic is `guarded`, a second publisher on it shows in `rivals`.
+        """
         self.node.create_subscription(
             get_message(topic.type),
             topic.name,
             lambda data: take(time.monotonic(), unpack(topic, data)),
             qos or best_effort(topic),
+            event_callbacks=guard(self.rivals, topic) if guarded else None,
             raw=True,
         )
 

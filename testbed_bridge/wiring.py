@@ -8,9 +8,12 @@ from testbed_bridge.settings import TestbedSettings
 
 _POSE_TYPES = {"PoseStamped": "geometry_msgs/msg/PoseStamped", "Odometry": "nav_msgs/msg/Odometry"}
 
+BODY_FRAME = "chaser"
 ENABLE = "/testbed/enable"
 WRENCH = Topic("/testbed/wrench", "geometry_msgs/msg/WrenchStamped", 1)
 DUTY = Topic("/testbed/duty", "std_msgs/msg/Float32MultiArray", 1)
+FULL_SCALE = Topic("/testbed/full_scale", "geometry_msgs/msg/Wrench", 1)
+FAULT = Topic("/testbed/fault", "std_msgs/msg/String", 1)
 STATUS = Topic("/testbed/status", "diagnostic_msgs/msg/DiagnosticArray", 1)
 TABLE_POSE = Topic("/table/pose", _POSE_TYPES["PoseStamped"], 1)
 PX4_POSE = Topic("/px4/pose", _POSE_TYPES["PoseStamped"], 5)
