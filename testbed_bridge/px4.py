@@ -6,11 +6,15 @@ _FLIP = np.array([1.0, -1.0, -1.0])
 _NED = 1  # VehicleOdometry.POSE_FRAME_NED
 
 
-def setpoint_frd(vector_flu: np.ndarray, full_scale: float) -> list[float]:
-    """Return a body force or torque as PX4's normalised setpoint; zeros if it is not finite."""
+def setpoint_frd(vector_flu: np.ndarray, full_scale: np.ndarray | float) -> list[float]:
+    """Return a body force or torque as PX4's normalised setpoint; zeros if it is not finite.
+
+    An axis whose full scale is zero has no valves, and gets zero.
+    """
     if not np.isfinite(vector_flu).all():
         return [0.0, 0.0, 0.0]
-    return (vector_flu * _FLIP / max(full_scale, np.abs(vector_flu).max())).tolist()
+    shares = vector_flu * _FLIP / np.where(np.greater(full_scale, 0), full_scale, np.inf)
+    return (shares / max(1.0, np.abs(shares).max())).tolist()
 
 
 def pose_enu(

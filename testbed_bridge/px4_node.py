@@ -3,6 +3,8 @@
 import math
 import sys
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,23 +12,40 @@ import rclpy
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 
+from gnc_core.errors import InputError
 from gnc_ros.convert import pose, xyz
+from gnc_ros.node import flight_qos
 from gnc_ros.wire import msgs
-from testbed_bridge import wiring
+from testbed_bridge import px4_gate, wiring
 from testbed_bridge.px4 import pose_enu, setpoint_frd
+from testbed_bridge.px4_parameters import check_failsafe
 from testbed_bridge.wall_node import WallNode
 
 _PERIOD_S, _WRENCH_LIFE_S = 0.05, 0.3
+_NO_SCALE = (
+    "The PX4 adapter has no full scale. Give the mission 'testbed.valves', or give the adapter "
+    "full_force_n and full_torque_nm."
+)
 
 
 class Px4Node(WallNode):
-    """The bridge's wrench in and setpoints out; PX4's odometry in and a pose out."""
+    """The bridge's wrench in and setpoints out; PX4's odometry in and, while it is sound, a pose.
+
+    With unsafe parameters it does not start, and without its heartbeat PX4 takes no commands.
+    """
 
     def __init__(self, node: Node, px4: Any) -> None:
         super().__init__(node)
+        check_failsafe(node.declare_parameter("px4_params", "").value)
         self._px4, self._wrench, self._heard_s, self._due_s = px4, np.zeros(6), -math.inf, 0.0
-        self._full_force_n = node.declare_parameter("full_force_n", 3.0).value
-        self._full_torque_nm = node.declare_parameter("full_torque_nm", 0.72).value
+        given = [node.declare_parameter(n, 0.0).value for n in ("full_force_n", "full_torque_nm")]
+        self._full_scale = self._given_scale = np.repeat(given, 3)
+        self._unscaled, self._said = False, ""
+        self._gate = px4_gate.PoseGate(
+            node.declare_parameter("max_std_m", 0.05).value,
+            math.radians(node.declare_parameter("max_std_deg", 5.0).value),
+            node.declare_parameter("watch_capture", True).value,
+        )
         self._outputs = [
             node.create_publisher(kind, f"fmu/in/{name}", qos_profile_sensor_data)
             for kind, name in (
@@ -35,37 +54,71 @@ class Px4Node(WallNode):
                 (px4.VehicleTorqueSetpoint, "vehicle_torque_setpoint"),
             )
         ]
-        node.create_subscription(
-            px4.VehicleOdometry, "fmu/out/vehicle_odometry", self._on_pose, qos_profile_sensor_data
-        )
+        for publisher in self._outputs:
+            self.rivals.watch(publisher.topic_name)
+        self._hear(px4.VehicleOdometry, px4_gate.ODOMETRY, self._on_odometry)
+        self._hear(px4.EstimatorStatusFlags, px4_gate.FLAGS, self._gate.flags)
+        self._hear(px4.VehicleOdometry, px4_gate.CAPTURE, self._gate.capture)
         self.advertise(wiring.PX4_POSE)
+        self.advertise(wiring.FAULT)
         self.listen(wiring.WRENCH, self._on_wrench)
+        self.listen(wiring.FULL_SCALE, self._on_full_scale, flight_qos(wiring.FULL_SCALE))
 
     def tick(self, now_s: float) -> bool:
         """Keep the offboard heartbeat going, with zeros when the bridge is silent or we stop."""
         if now_s >= self._due_s or self.stopping:
-            self._due_s, px4, stamp_us = now_s + _PERIOD_S, self._px4, time.time_ns() // 1000
+            self._due_s, px4 = now_s + _PERIOD_S, self._px4
             live = now_s - self._heard_s < _WRENCH_LIFE_S and not self.stopping
-            force_n, torque_nm = np.split(self._wrench if live else np.zeros(6), 2)
-            thrust = setpoint_frd(force_n, self._full_force_n)
-            torque = setpoint_frd(torque_nm, self._full_torque_nm)
+            wrench = self._wrench if live else np.zeros(6)
+            thrust = setpoint_frd(wrench[:3], self._full_scale[:3])
+            torque = setpoint_frd(wrench[3:], self._full_scale[3:])
+            # PX4 replaces a timestamp of zero by the time of arrival, so no clocks need agree.
             messages = (
-                px4.OffboardControlMode(timestamp=stamp_us, thrust_and_torque=True),
-                px4.VehicleThrustSetpoint(timestamp=stamp_us, xyz=thrust),
-                px4.VehicleTorqueSetpoint(timestamp=stamp_us, xyz=torque),
+                px4.OffboardControlMode(timestamp=0, thrust_and_torque=True),
+                px4.VehicleThrustSetpoint(timestamp=0, xyz=thrust),
+                px4.VehicleTorqueSetpoint(timestamp=0, xyz=torque),
             )
             for publisher, message in zip(self._outputs, messages, strict=True):
                 publisher.publish(message)
+            self._report(now_s, live)
         return not self.stopping
 
-    def _on_wrench(self, now_s: float, message: Any) -> None:
-        self._wrench = np.r_[xyz(message.wrench.force), xyz(message.wrench.torque)]
-        self._heard_s = now_s
+    def _report(self, now_s: float, live: bool) -> None:
+        """Tell the bridge of a fault, for it to brake, and the operator of every change."""
+        self.rivals.forget()
+        fault = self.rivals.complaint() or (_NO_SCALE if live and self._unscaled else "")
+        if fault:
+            self.publish(wiring.FAULT, msgs.String(fault))
+        objection = self._gate.objection(now_s)
+        text = fault or (f"withholding poses, as {objection}" if objection else "sending poses")
+        if text != self._said:
+            self._said = text
+            with suppress(BrokenPipeError):
+                print(f"PX4 adapter: {text}", flush=True)
 
-    def _on_pose(self, message: Any) -> None:
-        r_m, q = pose_enu(message.pose_frame, message.position, message.q)
-        head = wiring.wall_header(message.timestamp_sample / 1e6, "room")
-        self.publish(wiring.PX4_POSE, msgs.PoseStamped(head, pose(r_m.tolist(), q.tolist())))
+    def _hear(self, kind: Any, name: str, take: Callable[[float, Any], None]) -> None:
+        self.node.create_subscription(
+            kind, name, lambda message: take(time.monotonic(), message), qos_profile_sensor_data
+        )
+
+    def _on_wrench(self, now_s: float, message: Any) -> None:
+        if message.header.frame_id == wiring.BODY_FRAME:  # So that a stray one cannot undo braking.
+            self._wrench, self._heard_s = _six(message.wrench), now_s
+
+    def _on_full_scale(self, _now_s: float, message: Any) -> None:
+        self._full_scale = np.where(self._given_scale > 0, self._given_scale, _six(message))
+        self._unscaled = not self._full_scale.reshape(2, 3).any(axis=1).all()
+
+    def _on_odometry(self, now_s: float, message: Any) -> None:
+        self._gate.odometry(now_s, message)
+        if not self._gate.objection(now_s):
+            r_m, q = pose_enu(message.pose_frame, message.position, message.q)
+            head = wiring.wall_header(message.timestamp_sample / 1e6, "room")
+            self.publish(wiring.PX4_POSE, msgs.PoseStamped(head, pose(r_m.tolist(), q.tolist())))
+
+
+def _six(wrench: Any) -> np.ndarray:
+    return np.r_[xyz(wrench.force), xyz(wrench.torque)]
 
 
 def main() -> None:
@@ -75,4 +128,8 @@ def main() -> None:
     except ImportError:
         sys.exit("sunward: px4_msgs is not sourced. Build the version that matches the firmware.")
     rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
-    Px4Node(rclpy.create_node("px4_adapter"), px4).spin()
+    try:
+        Px4Node(rclpy.create_node("px4_adapter"), px4).spin()
+    except InputError as error:
+        print(f"sunward: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -20,7 +20,8 @@ testbed:
   inertia_kgm2: [0.315, 0.315, 0.315]
   max_force_n: 2.0
   max_torque_nm: 0.15
-  # PX4's motors 1 to 8, turned from FRD into FLU: position, then force.
+  # PX4's motors 1 to 8, turned from FRD into FLU: position, then force. Measure the force:
+  # the PX4 adapter takes its full scale from it too.
   valves:
     - [-0.12, 0.12, 0, 1.4, 0, 0]
     - [0.12, 0.12, 0, -1.4, 0, 0]
