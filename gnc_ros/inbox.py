@@ -33,10 +33,9 @@ class Inbox:
         self._queues: defaultdict[Topic, deque[Any]] = defaultdict(deque)
         self._in_force: dict[Topic, Any] = {}
 
-    def put(self, topic: Topic, data: bytes) -> Any:
-        """Deliver a packet, and return its message."""
-        self._queues[topic].append(message := unpack(topic, data))
-        return message
+    def put(self, topic: Topic, data: bytes) -> None:
+        """Deliver a packet."""
+        self._queues[topic].append(unpack(topic, data))
 
     def take(self, topic: Topic, t_s: float | None = None) -> Waiting[Any]:
         """Return the next message, or the one stamped t_s, dropping any before it."""

@@ -141,8 +141,9 @@ class LockstepNode:
 
     def _receiver(self, topic: Topic) -> Any:
         def receive(data: bytes) -> None:
-            self._rivals.on_message(topic, self.inbox.put(topic, data))
-            self._arrived.add(topic)
+            if self._rivals.admits(topic, data):
+                self.inbox.put(topic, data)
+                self._arrived.add(topic)
 
         return receive
 

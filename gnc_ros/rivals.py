@@ -1,16 +1,17 @@
 """Noticing a second publisher on a topic that steers the flight."""
 
-import math
-from collections import defaultdict
+import struct
+from collections import defaultdict, deque
 from typing import Any
 
 from gnc_ros import topics
 from gnc_ros.topics import Topic
-from gnc_ros.wire import mission_time_s
 
 NAMING_S = 1.0
 """How long to wait for a rival's name, which can come later than its messages."""
 
+_CDR_HEADER_BYTES = 4
+"""In every message that steers the flight, the stamp comes next."""
 _UNKNOWN = "_NODE_NAME_UNKNOWN_"
 _SENT_ONCE = topics.GOAL, topics.SHOT, topics.PATH, topics.SLEW
 
@@ -29,7 +30,8 @@ class Rivals:
         """Topics with a publisher whose QoS keeps its messages from us."""
         self._node, self._certain = node, False
         self._names: dict[str, dict[bytes, str]] = {}
-        self._stamps_s: defaultdict[str, float] = defaultdict(lambda: -math.inf)
+        self._stamps: dict[str, tuple[int, ...]] = {}
+        self._heard: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=topics.HISTORY))
 
     def watch(self, name: str) -> None:
         """Add a topic, by its full name."""
@@ -58,21 +60,28 @@ class Rivals:
     def on_mismatch(self, name: str, _event: Any) -> None:
         """Take in a publisher with other QoS. It may still reach other subscribers."""
         self.mismatched.add(name)
-        if name in self._stamps_s:
+        if name in self._stamps:
             self._found(name)
         self.look(name)
 
-    def on_message(self, topic: Topic, message: Any) -> None:
-        """Take in a message of the flight, whose own nodes never use a stamp twice."""
-        if topic is topics.RECEIPT:
-            return
-        name, t_s = topic.name, mission_time_s(message)
-        last_s, self._stamps_s[name] = self._stamps_s[name], t_s
+    def admits(self, topic: Topic, data: bytes) -> bool:
+        """Take in a packet of the flight, and return whether to use it.
+
+        The flight's own nodes never give two messages one stamp. An exact copy is no sign of a
+        rival: Cyclone DDS sends a publisher's history again after a long pause.
+        """
+        name, heard, digest = topic.name, self._heard[topic.name], hash(data)
         if name in self.mismatched:
             self.on_stray(name)
-        elif t_s == last_s or (t_s < last_s and topic not in _SENT_ONCE):
+        if digest in heard:
+            return topic in _SENT_ONCE  # A planner may go back to an earlier one.
+        heard.append(digest)
+        stamp = struct.unpack_from("<iI" if data[1] & 1 else ">iI", data, _CDR_HEADER_BYTES)
+        last, self._stamps[name] = self._stamps.get(name), stamp
+        if last and (stamp == last or (stamp < last and topic not in _SENT_ONCE)):
             self.topic = self.topic or name
             self.look(name)
+        return self.topic != name
 
     def on_stray(self, name: str) -> None:
         """Take in a message that shows that there are two publishers."""

@@ -29,8 +29,8 @@ def advertise(node, topic, qos=None):
     return node.create_publisher(get_message(topic.type), topic.name, qos or flight_qos(topic))
 
 
-def force(t_s):
-    return pack(topics.FORCE, convert.wrench(t_s))[1]
+def force(t_s, x_n=9.0):
+    return pack(topics.FORCE, convert.wrench(t_s, [x_n, 0.0, 0.0]))[1]
 
 
 class Follower(LockstepNode):
@@ -45,7 +45,7 @@ class Follower(LockstepNode):
         for t_s in range(300):
             if t_s == 3:
                 self._interfere()
-            self._controller.publish(force(t_s))
+            self._controller.publish(force(t_s, 1.0))
             yield from self.inbox.take(topics.FORCE, t_s)
             time.sleep(0.005)
         self.stopping = True

@@ -10,6 +10,7 @@ from test_ros import ENDLESS, ROOT, Launch, call, ros  # noqa: F401
 
 from gnc_ros import convert, topics
 from gnc_ros.rivals import Rivals
+from gnc_ros.wire import pack
 from sunward.ros_network import lease_domain, loopback_environment
 from sunward.run_folder import Run
 
@@ -94,16 +95,21 @@ class Graph:
         ]
 
 
+def packet(t_s, x_n=0.0):
+    return pack(topics.FORCE, convert.wrench(t_s, [x_n, 0.0, 0.0]))[1]
+
+
 def watching(topic=topics.FORCE):
     rivals = Rivals(graph := Graph("ours"))
     rivals.watch(topic.name)
-    rivals.on_message(topic, convert.wrench(5.0))
+    assert rivals.admits(topic, packet(5.0))
     return rivals, graph
 
 
-def test_a_message_that_outruns_the_graph_stops_the_node_and_is_named_later():
+@pytest.mark.parametrize("t_s", [5.0, 4.9])
+def test_a_message_that_outruns_the_graph_stops_the_node_and_is_named_later(t_s):
     rivals, graph = watching()
-    rivals.on_message(topics.FORCE, convert.wrench(5.0))
+    assert not rivals.admits(topics.FORCE, packet(t_s, 9.0))
     assert rivals.topic == FORCE and not rivals.named()
     assert "came and went, or /ours is at fault" in rivals.complaint()
     graph.names = "ours", "_NODE_NAME_UNKNOWN_"
@@ -114,12 +120,18 @@ def test_a_message_that_outruns_the_graph_stops_the_node_and_is_named_later():
     assert "/ours and /theirs" in rivals.complaint()
 
 
-def test_a_publisher_that_is_found_again_or_returns_to_an_old_goal_is_no_rival():
-    rivals, _ = watching(topics.GOAL)
-    rivals.on_match(topics.GOAL.name, SimpleNamespace(total_count=2, current_count=1))
-    rivals.on_message(topics.GOAL, convert.wrench(1.0))
+def test_a_publisher_that_is_found_again_and_repeats_its_history_is_no_rival():
+    rivals, _ = watching()
+    assert rivals.admits(topics.FORCE, packet(6.0))
+    rivals.on_match(FORCE, SimpleNamespace(total_count=2, current_count=1))
+    assert [rivals.admits(topics.FORCE, packet(t_s)) for t_s in (5, 6, 7)] == [False, False, True]
     assert not rivals.complaint()
-    rivals.on_message(topics.GOAL, convert.wrench(1.0))
+
+
+def test_a_planner_may_go_back_to_a_goal_but_not_give_two_one_stamp():
+    rivals, _ = watching(topics.GOAL)
+    assert all(rivals.admits(topics.GOAL, packet(t_s)) for t_s in (9.0, 5.0, 1.0))
+    assert not rivals.admits(topics.GOAL, packet(1.0, 9.0))
     assert rivals.topic == topics.GOAL.name
 
 
@@ -128,5 +140,5 @@ def test_other_qos_is_a_rival_only_beside_a_publisher_that_is_heard():
     rivals.watch(FORCE)
     rivals.on_mismatch(FORCE, None)
     assert not rivals.topic and rivals.mismatched == {FORCE}
-    rivals.on_message(topics.FORCE, convert.wrench(0.0))
+    assert not rivals.admits(topics.FORCE, packet(0.0))
     assert rivals.topic == FORCE

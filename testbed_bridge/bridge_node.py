@@ -231,8 +231,7 @@ class BridgeNode(WallNode):
     def _on_flight(
         self, topic: Topic, take: Callable[[float, Any], None], now_s: float, message: Any
     ) -> None:
-        self.rivals.on_message(topic, message)
-        if self.rivals.topic != topic.name:
+        if self.rivals.admits(*pack(topic, message)):
             take(now_s, message)
 
     def _on_plan(self, now_s: float, message: Any) -> None:
