@@ -41,5 +41,5 @@ class Table:
         """Return the value at one time, or a leading axis of values at an array of times."""
         rows, shape = self.values.reshape(len(self.values), -1), self.values.shape[1:]
         if isinstance(t_s, np.ndarray):
-            return _interpolate_each(rows, self.step_s, t_s).reshape(-1, *shape)
+            return _interpolate_each(rows, self.step_s, t_s).reshape(len(t_s), *shape)
         return interpolate(rows, self.step_s, float(t_s)).reshape(shape)

@@ -39,11 +39,15 @@ def rows_clear(
     origins: np.ndarray,
     spreads: np.ndarray,
     radius_m: float,
+    stride: int,
 ) -> np.ndarray:
-    """Return for how many rows the drift from each state is sure to stay beyond a radius."""
+    """Return for how many rows the drift from each state stays beyond a radius.
+
+    With a stride above one it skips rows, and so may say too many.
+    """
     clear, room = np.full(len(origins), rows), np.empty((12, 3))
     for k in range(len(origins)):
-        for row in range(rows):
+        for row in range(0, rows, stride):
             _reach(flow, first_row[k] + row, origins[k], origins[k], spreads[k], room)
             if _range_m(room, radius_m) < radius_m:
                 clear[k] = row

@@ -39,9 +39,10 @@ class FreeDrift:
         errors: np.ndarray | float,
         orbits: float,
         radius_m: float,
+        stride: int = 1,
     ) -> np.ndarray:
         """Return how long the drift from each state stays beyond a radius, up to some orbits."""
-        rows = rows_clear(*self._problem(t_s, states, errors, orbits), radius_m)
+        rows = rows_clear(*self._problem(t_s, states, errors, orbits), radius_m, stride)
         return np.minimum(rows / self._rows_per_orbit, orbits)
 
     def controlled(self, path: Path, knot: np.ndarray, t_s: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from gnc_planning.free_drift import FreeDrift
 from gnc_planning.safety import SafetySettings
 
 _CONSISTENCY = 0.002
+_GLANCE_ROWS = 11
 FOLLOWED_ORBITS = 15.0
 """A last drift is followed this long, or for `safety.clear_orbits` if that is longer."""
 BURN_MEMORY_ORBITS = 1 / 24
@@ -113,6 +114,13 @@ class Monitor:
     ) -> np.ndarray:
         """Return how long free drift from each state stays outside, as far as it is followed."""
         return self._drift.orbits_clear(t_s, states, errors, self._orbits, self.keep_out_m)
+
+    def plainly_unsafe(
+        self, t_s: np.ndarray, states: np.ndarray, errors: np.ndarray, orbits: float
+    ) -> np.ndarray:
+        """Return which drifts a quick look finds inside the sphere. The others may be too."""
+        clear = self._drift.orbits_clear(t_s, states, errors, orbits, self.keep_out_m, _GLANCE_ROWS)
+        return clear < orbits
 
     def sun_margin_deg(self, t_s: np.ndarray, q_eci_chaser: np.ndarray) -> float:
         """Return the least angle from the boresight to the Sun, less the exclusion angle."""

@@ -159,10 +159,10 @@ class BridgeNode(WallNode):
             self.publish(wiring.STATUS, replace(report, header=wiring.wall_header(time.time(), "")))
 
     def _hindrance(self, now_s: float) -> str:
-        """Return why the mission cannot start. Frames go to the recorder and to inspection."""
+        """Return why the mission cannot start. Three of the flight nodes read the frames."""
         if rivalry := self.rivals.complaint():
             return rivalry.rstrip(".")
-        if self.publishers[topics.IMAGE].get_subscription_count() < 2:
+        if self.publishers[topics.IMAGE].get_subscription_count() < 3:
             return "the flight nodes are still starting"
         return self._bridge.hindrance(now_s) or self._camera_trouble(now_s)
 
