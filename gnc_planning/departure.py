@@ -27,6 +27,8 @@ _TRIES = 4
 _BATCH, _MOST_CHECKS = 256, 200
 _CUT_SHORT = (0.15, 0.3, 0.5, 0.75, 1.0)
 """Shares of a burn from which drift is tried, before the monitor's slower check of all of it."""
+_GROWTH = 1.4
+"""An estimate's errors may grow by this much before it is checked after the burn."""
 _EXACT = {"position_error_m": 0.0, "velocity_error_mps": 0.0, "thrust_error": 0.0}
 
 
@@ -90,17 +92,18 @@ class Departure:
         if state.covariance is not None:  # An error of attitude misdirects the burn.
             thrust_error = safety.thrust_error + error_bounds(state)[2]
             safety = safety.model_copy(update={"thrust_error": thrust_error})
-        full, loose = safety.widened(state), safety.model_copy(update={"enforce": False})
-        yield full, full, ""
+        way, after = safety.widened(state), safety.widened(state, _GROWTH)
+        loose = safety.model_copy(update={"enforce": False})
+        yield way, after, ""
         if safety.passively_safe:
-            yield full.model_copy(update=_EXACT), full, ""
+            yield way.model_copy(update=_EXACT), after, ""
         if safety.enforce:
             yield (
                 loose.widened(state),
-                full,
+                after,
                 "Leaving by a path that keeps only the keep-out margin.",
             )
-        for share in (0.5, 0.25, 0.0) if state.covariance is not None else ():
+        for share in (0.8, 0.5, 0.25, 0.0) if state.covariance is not None else ():
             note = f"Leaving by a path that allows for only {share:.0%} of the estimate's errors."
             yield loose.widened(state, share), loose.widened(state, share), note
 

@@ -12,7 +12,8 @@ from gnc_core.compiled import compiled
 _SOURCES = (0, 3, 6, 7, 8, 9, 10, 11)
 """Where the columns of each ball start. After the four errors come the line between two failures,
 the line between two rows, and what the error of drag adds to that."""
-_ITERATIONS = 40
+_DRAG, _ITERATIONS = 2, 25
+_Vector = tuple[float, float, float]
 
 _kernel = compiled(fastmath=True, error_model="numpy")
 
@@ -79,39 +80,62 @@ def _range_m(reach: np.ndarray, enough_m: float) -> float:
     """Return a lower bound on the range of p + sum A_i u_i over |u_i| <= 1: close, or enough.
 
     Any v gives the bound (p.v - sum |A_i' v|) / |v|. The nearest point gives the best, and is the
-    fixed point of v = (I + sum A_i A_i' / |A_i' v|)^-1 p. Long, thin errors do not slow that.
+    fixed point of v = (I + sum A_i A_i' / |A_i' v|)^-1 p. Drag's error can be kilometres long,
+    which would stall that, so its u is solved for at each step instead.
     """
-    px, py, pz = reach[11, 0], reach[11, 1], reach[11, 2]
-    x, y, z, best_m = px, py, pz, 0.0
+    p, drag = _column(reach, 11), _column(reach, _SOURCES[_DRAG])
+    v, best_m = _slid(p, drag, drag), 0.0
     for _ in range(_ITERATIONS):
-        size_m, kept_m2 = np.sqrt(x * x + y * y + z * z) + 1e-12, px * x + py * y + pz * z
+        size_m, kept_m2 = np.sqrt(_dot(v, v)) + 1e-12, _dot(p, v)
         for source in range(len(_SOURCES) - 1):
-            kept_m2 -= _pull(reach, source, x, y, z)
+            kept_m2 -= _pull(reach, source, v)
         best_m = max(best_m, kept_m2 / size_m)
-        if best_m >= enough_m or abs(best_m - size_m) < 1e-3 * size_m:
+        if best_m >= enough_m or abs(best_m - size_m) < 1e-3 * size_m or size_m < 1e-6:
             break
         xx = yy = zz = 1.0
         xy = xz = yz = 0.0
         for source in range(len(_SOURCES) - 1):
-            weight = 1 / (_pull(reach, source, x, y, z) + 1e-4 * size_m**2)
+            weight = (source != _DRAG) / (_pull(reach, source, v) + 1e-4 * size_m**2)
             for column in range(_SOURCES[source], _SOURCES[source + 1]):
-                a, b, c = reach[column, 0], reach[column, 1], reach[column, 2]
+                a, b, c = _column(reach, column)
                 xx, yy, zz = xx + weight * a * a, yy + weight * b * b, zz + weight * c * c
                 xy, xz, yz = xy + weight * a * b, xz + weight * a * c, yz + weight * b * c
-        # Gaussian elimination, as the matrix is positive definite.
-        yy, yz, zz = yy - xy * xy / xx, yz - xy * xz / xx, zz - xz * xz / xx
-        qy, qz = py - xy * px / xx, pz - xz * px / xx
-        z = (qz - yz * qy / yy) / (zz - yz * yz / yy)
-        y = (qy - yz * z) / yy
-        x = (px - xy * y - xz * z) / xx
-        if not x * x + y * y + z * z > 1e-12 * (px * px + py * py + pz * pz):
-            break  # The errors hold the target's centre.
+        matrix = xx, yy, zz, xy, xz, yz
+        v = _slid(_solve(matrix, p), _solve(matrix, drag), drag)
     return best_m
 
 
 @compiled(inline="always")
-def _pull(reach: np.ndarray, source: int, x: float, y: float, z: float) -> float:
+def _column(reach: np.ndarray, column: int) -> _Vector:
+    return reach[column, 0], reach[column, 1], reach[column, 2]
+
+
+@compiled(inline="always")
+def _dot(a: _Vector, b: _Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@compiled(inline="always")
+def _pull(reach: np.ndarray, source: int, v: _Vector) -> float:
     total = 0.0
     for column in range(_SOURCES[source], _SOURCES[source + 1]):
-        total += (reach[column, 0] * x + reach[column, 1] * y + reach[column, 2] * z) ** 2
+        total += _dot(_column(reach, column), v) ** 2
     return np.sqrt(total)
+
+
+@compiled(inline="always")
+def _slid(v: _Vector, along: _Vector, normal: _Vector) -> _Vector:
+    """Return v + u along, with the u from -1 to 1 that makes it most nearly square to a normal."""
+    u = min(max(-_dot(normal, v) / (_dot(normal, along) + 1e-30), -1.0), 1.0)
+    return v[0] + u * along[0], v[1] + u * along[1], v[2] + u * along[2]
+
+
+@compiled(inline="always")
+def _solve(matrix: tuple[float, ...], p: _Vector) -> _Vector:
+    """Solve by Gaussian elimination, for a positive definite matrix."""
+    xx, yy, zz, xy, xz, yz = matrix
+    yy, yz, zz = yy - xy * xy / xx, yz - xy * xz / xx, zz - xz * xz / xx
+    py, pz = p[1] - xy * p[0] / xx, p[2] - xz * p[0] / xx
+    z = (pz - yz * py / yy) / (zz - yz * yz / yy)
+    y = (py - yz * z) / yy
+    return (p[0] - xy * y - xz * z) / xx, y, z

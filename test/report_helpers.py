@@ -41,6 +41,8 @@ def cube_mission(folder, color=None, **overrides):
         "orbit.phase_deg": -90,
         "camera.width_px": 96,
         "camera.height_px": 64,
+        "environment.drag_m2pkg": 0.0005,  # More would need a wider berth, and a longer lens.
+        "limits.feature_size_m": 0.05,
         "render.variant": "scalar",
         "render.sky": False,
         "record.bag": False,

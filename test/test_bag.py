@@ -20,7 +20,13 @@ from sunward.bag_reader import Bag
 from sunward.loop import fly
 from sunward.mission_file import load_mission
 
-SHORT = {"metric": "shadow", "duration_orbits": 0.05, "pois.count": 40, "record.report": False}
+SHORT = {
+    "metric": "shadow",
+    "duration_orbits": 0.05,
+    "pois.count": 40,
+    "record.report": False,
+    "seed": 6,
+}
 
 
 def bits(value):
@@ -40,7 +46,7 @@ def finish(waiting):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    small = {"camera.width_px": 64, "camera.height_px": 48}
+    small = {"camera.width_px": 64, "camera.height_px": 48, "limits.feature_size_m": 0.5}
     return runner.run(load_mission("leo", SHORT | small), tmp_path_factory.mktemp("bag") / "run")
 
 

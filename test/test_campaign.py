@@ -26,12 +26,12 @@ from sunward.campaign.table import make_rows, write_table
 from sunward.campaign.worker import fly_job
 from sunward.cli import app
 
-QUICK = "set: {metric: shadow, camera: {enabled: false}, duration_orbits: 0.05, pois.count: 20}\n"
+QUICK = "set: {metric: shadow, camera: {enabled: false}, duration_orbits: 0.1, pois.count: 20}\n"
 ODD = "=1+1 <img src=x>"
 STUDY = f"""{QUICK}
 cases:
   noon: {{orbit.phase_deg: 0}}
-  "{ODD}": {{orbit.phase_deg: 30, target.classes: {{radiators: "it's $HOME;"}}}}
+  "{ODD}": {{orbit.phase_deg: -90, target.classes: {{radiators: "it's $HOME;"}}}}
 seeds: 2
 dispersions:
   orbit.beta_deg: {{uniform: [0, 60]}}

@@ -185,13 +185,13 @@ def test_the_planner_wants_a_doubted_poi_only_from_other_geometry(tmp_path):
     i, state = facing_a_lit_poi(assembly)
     doubt = Observations(state.t_s, np.array([i]), np.ones(1), np.zeros(1, FINDING))
     doubt.findings["verdict"] = Verdict.NEEDS_SECOND_LOOK
-    progress.update(state, doubt)
+    progress.update(*assembly.scene.in_frame(state, assembly.ephemeris), doubt)
     assert progress.inspected[i] and i in progress.wanted and i in progress.hopeful(state.t_s)
     for turn_deg, worthwhile in ((23, False), (45, True)):
         views = assembly.scene.in_frame(facing_a_lit_poi(assembly, turn_deg)[1], assembly.ephemeris)
         assert (progress.expected(views[0])[views[0].poi_id == i] > 0.2).all() == worthwhile
     doubt.findings["verdict"] = Verdict.SUSPECT
-    progress.update(state, doubt)
+    progress.update(*assembly.scene.in_frame(state, assembly.ephemeris), doubt)
     assert i not in progress.wanted
 
 

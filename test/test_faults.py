@@ -23,7 +23,12 @@ from sunward.loop import fly
 from sunward.mission_file import load_mission
 from sunward.run_folder import Run
 
-SMALL = {"planner": "greedy", "camera.width_px": 96, "camera.height_px": 96, "record.report": False}
+SUNLIT = {
+    "planner": "greedy",
+    "start.r_hill_m": [-17, -55, 32],
+    "start.v_hill_mps": [-0.031, 0.038, -0.021],
+}
+SMALL = SUNLIT | {"camera.width_px": 96, "camera.height_px": 96, "record.report": False}
 
 
 @contextmanager
@@ -157,12 +162,11 @@ def test_the_folder_opens_from_the_start_and_holds_each_poi_at_once(tmp_path):
 
 
 def test_a_blacked_out_camera_fails_the_run_within_three_frames(tmp_path):
-    run = runner.run(
-        load_mission("leo", {"planner": "greedy", "faults.camera_blackout_s": 100}), tmp_path
-    )
+    run = runner.run(load_mission("leo", SUNLIT | {"faults.camera_blackout_s": 100}), tmp_path)
     assert run.summary["status"] == "failed" and "black frames" in report(tmp_path)
     times_s = [step.plan.t_s for step in Bag(tmp_path / "bag").steps() if step.truth.frame]
     assert sum(t_s >= 100 for t_s in times_s) == 3 and run.summary["inspected"] > 0
+    assert run.summary["safe_orbits"] == 15
     assert all(poi["t_s"] < 100 for poi in run.pois if poi["inspected"])
 
 

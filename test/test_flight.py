@@ -158,12 +158,13 @@ def test_a_slew_between_any_two_allowed_directions_goes_round_the_sun():
 
 
 @pytest.mark.parametrize("planner", ["lookahead", "greedy"])
-@pytest.mark.parametrize("budget_mps", [0.001, 0.05])
+@pytest.mark.parametrize("budget_mps", [0.036, 0.08])
 def test_a_budget_is_kept(tmp_path, planner, budget_mps):
     run = flown(tmp_path, QUICK | {"planner": planner, "safety.delta_v_budget_mps": budget_mps})
     assert run.summary["status"] == "flown"
     assert run.summary["delta_v_mps"] <= budget_mps
-    if budget_mps < 0.01:
+    assert run.summary["safe_orbits"] == 15
+    if budget_mps < 0.04 and planner == "greedy":
         assert "budget" in run.summary["ending"]
         assert "out of fuel" in {poi["reason"] for poi in run.pois}
 
@@ -187,9 +188,11 @@ def teleport(self, t_s, path, progress, fuel_mps):
 )
 def test_a_failed_or_rejected_plan_leaves_the_chaser_coasting(tmp_path, monkeypatch, route, why):
     monkeypatch.setattr(LookaheadPlanner, "route", route)
-    summary = flown(tmp_path, {"duration_orbits": 0.5}).summary
+    run = flown(tmp_path, {"duration_orbits": 0.5})
+    summary = run.summary
     assert why in summary["events"][0]["event"]
-    assert summary["delta_v_mps"] < 0.004
+    before_leaving = run.trajectory["t_s"] <= np.pi / summary["mean_motion_radps"] - 1
+    assert run.trajectory["delta_v_mps"][before_leaving].max() < 0.004
     assert min(summary["margins"].values()) > 0
 
 

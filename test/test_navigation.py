@@ -104,7 +104,8 @@ def test_the_covariance_widens_the_monitor_s_margins():
 
     def objection(position_m, velocity_mps):
         covariance = np.eye(6) * np.square([position_m, velocity_mps, 0, 0])[:, None, None]
-        return assembly.monitor.objection(path, 0, 100, replace(state, covariance=covariance))
+        safety = assembly.mission.safety.widened(replace(state, covariance=covariance))
+        return assembly.monitor.objection(path, 0, 100, safety)
 
     assert not objection(0.01, 1e-5)
     assert "passive_m" in objection(0.01, 3e-3)
@@ -115,7 +116,7 @@ def test_the_covariance_widens_the_monitor_s_margins():
 def lost(tmp_path_factory):
     """A mission whose fixes stop for good once it is under way."""
     changes = {"navigation.fix_outage_orbits": [0.3, 9], "duration_orbits": 1}
-    changes |= {"safety.max_drift_orbits": 0.2}
+    changes |= {"safety.max_drift_orbits": 0.3}
     return runner.run(load_mission("noisy", QUICK | changes), tmp_path_factory.mktemp("n") / "run")
 
 
@@ -132,15 +133,15 @@ def test_nothing_is_burned_or_pictured_until_the_estimate_converges(lost_steps):
     assert misses_m[-1] < 0.5 < misses_m[0]
 
 
-def test_lost_fixes_end_in_a_safe_drift_and_a_failed_run(lost, lost_steps):
+def test_lost_fixes_end_in_a_drift_a_way_out_and_a_failed_run(lost, lost_steps):
     summary, period_s = lost.summary, 2 * np.pi / lost.summary["mean_motion_radps"]
     assert summary["status"] == "failed"
     assert summary["ending"] == messages.ENDINGS["navigation_lost"]
     assert "no pose fix" in summary["events"][-1]["event"]
     assert min(summary["margins"].values()) > 0
-    thrust_s = [step.plan.t_s for step in lost_steps if step.truth.force_chaser_n.any()]
-    assert 0 < thrust_s[-1] < 0.352 * period_s
-    assert summary["sim_time_s"] == pytest.approx(0.55 * period_s, abs=30)
+    thrust = np.array([s.plan.t_s for s in lost_steps if s.truth.force_chaser_n.any()]) / period_s
+    assert thrust[0] < 0.35 and not np.any((thrust > 0.352) & (thrust < 0.645))
+    assert summary["sim_time_s"] < 0.75 * period_s and summary["safe_orbits"] == 15
 
 
 def test_a_bag_holds_the_sensors_and_the_covariance_to_the_bit(lost, lost_steps):
@@ -159,8 +160,9 @@ def test_the_mission_goes_on_after_an_outage():
 
 def test_a_covariance_that_stays_too_wide_fails_the_run():
     steps = list(fly(assembly_of(navigation__fix_shape_deg=5, duration_orbits=0.2)))
-    assert steps[-1].plan.ending == "navigation_lost" and "wrong by" in steps[-1].plan.note
-    assert not any(step.force_command_n.any() for step in steps)
+    lost = next(k for k, step in enumerate(steps) if step.decision.ending)
+    assert steps[-1].plan.ending == "navigation_lost" and "wrong by" in steps[lost].plan.note
+    assert not any(step.force_command_n.any() for step in steps[:lost])
 
 
 @pytest.mark.parametrize(

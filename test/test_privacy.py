@@ -36,7 +36,7 @@ sys.meta_path.insert(0, Watch)
 
 def test_with_no_network_and_a_new_home_a_mission_writes_only_its_folder_and_cache(tmp_path):
     if subprocess.run([*OFFLINE, "true"]).returncode:
-        pytest.skip("This user may not make a network namespace.")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("No network namespace is allowed.")
     home, scratch, work = folders = [tmp_path / name for name in ("home", "scratch", "work")]
     for folder in folders:
         folder.mkdir()

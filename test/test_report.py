@@ -195,7 +195,7 @@ def test_preview_gives_the_size_and_the_unlit_pois(flown, browser, tmp_path, cap
     assert (tmp_path / "preview.html").read_text() == "mine"
     printed, lightable = " ".join(capsys.readouterr().out.split()), flown.summary["lightable"]
     assert "2 x 2 x 2 m" in printed and f"{CLASS} 24 6 {lightable}" in printed
-    assert f"never reaches {6 - lightable}" in printed
+    assert f"{lightable} of 6 are lightable" in printed and "The wheels turn" in printed
     with opened(browser, path) as page:
         page.click("#byMaterial")
         for poi in flown.pois[:2]:

@@ -8,6 +8,7 @@ from room_flight import RoomFlight, assemble
 from gnc_core.errors import InputError
 from sunward.assembly import Assembly
 from sunward.mission_file import load_mission, save_mission
+from sunward.preflight import preflight, refuse
 from testbed_bridge.bridge import Phase
 
 QUICK = {"duration_orbits": 0.3, "planning__lookahead__search_steps": 10_000}
@@ -196,4 +197,4 @@ def test_a_fitted_mission_keeps_the_users_values_and_resolves_to_itself(tmp_path
 )
 def test_a_mission_that_cannot_be_flown_in_the_room_is_refused(overrides, cause):
     with pytest.raises(InputError, match=cause):
-        assemble(**overrides)
+        refuse(preflight(assemble(**overrides)))

@@ -17,8 +17,8 @@ CLOCK, KEEP_OUT_M, ACCEL_MPS2 = Clock(1.0, 46.0), 25.0, 0.01
 
 
 def plan(start, goal, t_s, orbit=LEO, accel_mps2=ACCEL_MPS2):
-    planner = TransferPlanner(motion_of(orbit), CLOCK, KEEP_OUT_M, accel_mps2)
-    return planner.plan(Path.coasting(0.0, 0.0, start), Path.coasting(0.0, t_s, goal))
+    planner = TransferPlanner(motion_of(orbit), CLOCK, accel_mps2)
+    return planner.plan(Path.coasting(0.0, 0.0, start), Path.coasting(0.0, t_s, goal), KEEP_OUT_M)
 
 
 def delta_v(path):
@@ -55,13 +55,15 @@ def test_a_transfer_across_the_target_goes_round_it_in_full_gravity(seed, orbit)
 
 
 def test_a_transfer_beyond_the_thrusters_is_refused():
-    with pytest.raises(SolveError, match="thrust"):
+    with pytest.raises(SolveError, match="thrusters"):
         plan(np.array([0, 60.0, 0, 0, 0, 0]), np.array([0, 600.0, 0, 0, 0, 0]), 300.0, LEO, 1e-4)
 
 
 @pytest.mark.parametrize("goal", [[0, 10.0, 0, 0, 0, 0], [0, 0, 40.0, 0, 0, 0]])
 def test_a_goal_in_the_sphere_or_drifting_into_it_is_never_flown(goal):
-    safety = SafetySettings().resolved(False, KEEP_OUT_M, ephemeris_of(), 60.0, ChaserSettings())
+    safety = SafetySettings(
+        enforce=False, berth_m=25, tracking_error_m=0.5, keep_in_radius_m=200, speed_limit_ps=1
+    )
     monitor = Monitor(safety, ephemeris_of(), KEEP_OUT_M, ACCEL_MPS2, np.array([1.0, 0, 0]))
     planner = TrajectoryPlanner(ChaserSettings(), ephemeris_of(), motion_of(), CLOCK, monitor)
     level, none = np.array([0.0, 0, 0, 1]), np.zeros(3)

@@ -47,6 +47,7 @@ def box(tmp_path, monkeypatch):
     monkeypatch.setenv("SUNWARD_CACHE", str(tmp_path / "cache"))
     trimesh.creation.box([8, 5, 3]).export(tmp_path / "box.glb")
     small = {"camera.width_px": 64, "camera.height_px": 64, "render.variant": "scalar"}
+    small |= {"limits.feature_size_m": 0.1, "limits.max_range_m": 30}
     return TINY | small | {"target.file": tmp_path / "box.glb", "pois.count": 10}
 
 
