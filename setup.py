@@ -67,7 +67,7 @@ setup(
             "illumination = inspection_metric.analytic:IlluminationMetric",
             "legibility = inspection_metric.legibility.metric:LegibilityMetric",
             "shadow = inspection_metric.analytic:ShadowMetric",
-            "vae = inspection_metric.vae:VaeMetric",
+            "vae = inspection_metric.vae.metric:VaeMetric",
         ],
         "sunward.planners": [
             "greedy = gnc_planning.greedy:GreedyPlanner",

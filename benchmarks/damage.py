@@ -27,7 +27,7 @@ def fly(settings: dict[str, object]) -> tuple[list[tuple[str, float, str]], list
     """Return the kind, width in features and verdict of each piece of damage at an inspected POI,
     and the rows of the inspected POIs."""
     from sunward import runner
-    from sunward.mission_file import load_mission
+    from sunward.mission.file import load_mission
 
     with TemporaryDirectory() as scratch:
         assembly, folder = runner.prepare(load_mission("leo", settings), Path(scratch), False)

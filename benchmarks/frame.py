@@ -9,17 +9,18 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from gnc_core import earth
 from gnc_core.camera import CameraSettings, Pinhole
 from gnc_core.lighting import Lighting
-from inspection_scene.earth_map import load_earth_map
+from gnc_core.orbits import earth
+from inspection_scene.load.settings import TargetSettings
+from inspection_scene.load.target import load_target
 from inspection_scene.model import TargetModel
-from inspection_scene.render import Renderer
-from inspection_scene.render_settings import RenderSettings
-from inspection_scene.render_surfaces import build_surfaces
-from inspection_scene.sensor import develop
-from inspection_scene.sky import Sky
-from inspection_scene.target import TargetSettings, load_target
+from inspection_scene.render.earth_map import load_earth_map
+from inspection_scene.render.renderer import Renderer
+from inspection_scene.render.sensor import develop
+from inspection_scene.render.settings import RenderSettings
+from inspection_scene.render.sky import Sky
+from inspection_scene.render.surfaces import build_surfaces
 
 PINHOLE = Pinhole.from_fov(256, 256, 20)
 NOISELESS = CameraSettings(full_well_e=1e9, read_noise_e=0)
@@ -47,7 +48,7 @@ def plain(model: TargetModel, renderer: Renderer) -> Callable[[int], Render]:
     """Give the same meshes, lights and backdrop to Mitsuba's default sampler and light choice."""
     import mitsuba as mi
 
-    from inspection_scene import render_scalar
+    from inspection_scene.render import scalar as render_scalar
 
     mi.set_variant("scalar_rgb")
     description = render_scalar.describe_scene(build_surfaces(model))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from legibility_targets import mission_for
 
-from sunward.mission_file import parse_overrides
+from sunward.mission.file import parse_overrides
 from sunward.runner import run
 
 RECORD = {"record.bag": False, "record.report": False, "record.can_be_legible": True}

@@ -17,12 +17,12 @@ from gnc_core.camera import brightness
 from gnc_core.chance import admitted
 from gnc_core.views import FrameViews
 from inspection_metric.patches import cut_patches
-from inspection_scene.sensor import develop, linear_from_srgb
-from orbit_sim.judge import MIN_CNR, contrast_to_noise
+from inspection_scene.render.sensor import develop, linear_from_srgb
+from orbit_sim.grading.judge import MIN_CNR, contrast_to_noise
 from sunward.assembly import Assembly
-from sunward.legibility_data import faulty_camera, looks
 from sunward.loop import fly
-from sunward.mission_file import load_mission
+from sunward.mission.file import load_mission
+from sunward.training.legibility_data import faulty_camera, looks
 
 STRAY = {"truth.stray_size_m": 8}
 CASES = {

@@ -15,10 +15,10 @@ from scipy.stats import mannwhitneyu
 
 from gnc_core.camera import brightness
 from inspection_metric.legibility.metric import LegibilityMetric, gated
-from inspection_scene.sensor import develop
-from orbit_sim.judge import MIN_CNR, contrast_to_noise
+from inspection_scene.render.sensor import develop
+from orbit_sim.grading.judge import MIN_CNR, contrast_to_noise
 from sunward.assembly import Assembly
-from sunward.legibility_data import looks
+from sunward.training.legibility_data import looks
 
 FAULTS = {
     "dark": ("exposure_ev", -9, -3),

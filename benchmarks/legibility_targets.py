@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from sunward.mission import Mission
-from sunward.mission_file import load_mission
+from sunward.mission.file import load_mission
+from sunward.mission.settings import Mission
 
 SIZES_M = {"iss": 112, "hubble": 13.3, "aqua": 16.7, "tdrs": 21}
 

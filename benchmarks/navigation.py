@@ -16,9 +16,9 @@ from gnc_core.messages import State
 from gnc_navigation.filter import FilterNavigation
 from sunward.assembly import Assembly
 from sunward.loop import fly
-from sunward.mission import Mission
-from sunward.mission_file import load_mission, parse_overrides
-from sunward.recorder import Recorder
+from sunward.mission.file import load_mission, parse_overrides
+from sunward.mission.settings import Mission
+from sunward.record.recorder import Recorder
 from sunward.threads import use_one_blas_thread
 
 BLIND = {"metric": "shadow", "camera.enabled": False}

@@ -16,7 +16,7 @@ from gnc_control.settings import ControlSettings
 from gnc_control.thrust import TrackingMpc
 from sunward.assembly import Assembly
 from sunward.loop import fly
-from sunward.mission_file import load_mission
+from sunward.mission.file import load_mission
 
 BLIND = {"metric": "shadow", "camera.enabled": False, "seed": 7}
 BASILISK = 2600
@@ -128,7 +128,7 @@ def patches(_arguments: argparse.Namespace) -> None:
     import torch
 
     from inspection_metric.legibility.network import Network
-    from inspection_metric.vae_network import ClassifierVae
+    from inspection_metric.vae.network import ClassifierVae
 
     torch.set_num_threads(1)
     for name, pois in product(("vae", "legibility"), (200, 2000)):

@@ -20,7 +20,7 @@ import psutil
 
 from sunward.assembly import Assembly
 from sunward.bag_reader import Bag
-from sunward.run_folder import Run
+from sunward.record.folder import Run
 
 FAULTS = {
     "kill_capture": ("table", signal.SIGKILL),

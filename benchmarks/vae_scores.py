@@ -13,11 +13,11 @@ from scipy.stats import mannwhitneyu
 
 from gnc_core.camera import brightness
 from inspection_metric.patches import PATCH_PX, cut_patches, well_lit
-from inspection_metric.vae import Reading, VaeMetric
-from inspection_scene.sensor import develop
+from inspection_metric.vae.metric import Reading, VaeMetric
+from inspection_scene.render.sensor import develop
 from sunward.assembly import Assembly
 from sunward.dataset import Studio
-from sunward.mission_file import load_mission, parse_overrides
+from sunward.mission.file import load_mission, parse_overrides
 
 SEED = 100
 FRAMES = 360

@@ -18,15 +18,15 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "test" / "helpers"))
 
 import numpy as np
 import typer
 from drift_oracle import drifts_m
 
 import sunward
-from gnc_core import earth
-from gnc_core.orbit import initial_state_eci
+from gnc_core.orbits import earth
+from gnc_core.orbits.elements import initial_state_eci
 
 TARGETS = (None, "cloudsat.glb", "hubble.glb", "aqua.glb", "tdrs.glb")
 

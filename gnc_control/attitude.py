@@ -5,8 +5,8 @@ import numpy as np
 from gnc_control.settings import ControlSettings
 from gnc_core.chaser import ChaserSettings
 from gnc_core.compiled import compiled
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Plan, State
+from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.rotations import cross, dot, from_rotvec, inverse, multiply, rotate, times
 
 

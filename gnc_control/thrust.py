@@ -8,8 +8,8 @@ from gnc_core.chaser import ChaserSettings
 from gnc_core.compiled import compiled
 from gnc_core.errors import SolveError
 from gnc_core.messages import Plan, State
+from gnc_core.orbits.relative_motion import RelativeMotion
 from gnc_core.qp import QuadraticProgram
-from gnc_core.relative_motion import RelativeMotion
 from gnc_core.rotations import from_rotvec, inverse, multiply, rotate
 
 

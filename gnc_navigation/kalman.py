@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import chdtri
 
 from gnc_core.chaser import THRUST_SCATTER, ChaserSettings
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Fix, State
-from gnc_core.relative_motion import RelativeMotion
+from gnc_core.orbits.ephemeris import Ephemeris
+from gnc_core.orbits.relative_motion import RelativeMotion
+from gnc_core.orbits.target_motion import TargetMotionSettings
 from gnc_core.rotations import from_rotvec, inverse, matrix, multiply, rotate, skew, to_rotvec
-from gnc_core.target_motion import TargetMotionSettings
 from gnc_navigation.settings import NavigationSettings
 from gnc_navigation.tumble import tumble
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from gnc_core.chaser import ChaserSettings
 from gnc_core.clock import Clock
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Path
-from gnc_core.relative_motion import RelativeMotion
+from gnc_core.orbits.ephemeris import Ephemeris
+from gnc_core.orbits.relative_motion import RelativeMotion
 from gnc_core.views import Views
-from gnc_planning.safety import SafetySettings, last_checked_s
+from gnc_planning.safety.settings import SafetySettings, last_checked_s
 from gnc_planning.settings import PlanningSettings
 from inspection_scene.scene import Scene
 

@@ -7,12 +7,12 @@ import numpy as np
 from gnc_core.errors import SolveError
 from gnc_core.messages import STAYING, Decision, Frame, Observations, Path, Plan, Shot, State
 from gnc_planning.aiming import Aimer
-from gnc_planning.camera_watch import CameraWatch
-from gnc_planning.confidence import Confidence, Trust
 from gnc_planning.context import Planner, PlanningContext
-from gnc_planning.fuel import FuelGauge
-from gnc_planning.monitor import Monitor
 from gnc_planning.progress import Progress
+from gnc_planning.safety.camera_watch import CameraWatch
+from gnc_planning.safety.confidence import Confidence, Trust
+from gnc_planning.safety.fuel import FuelGauge
+from gnc_planning.safety.monitor import Monitor
 
 _RETRY_ORBITS = 1 / 16
 _FUEL_RESERVE_ORBITS = 1.25

@@ -4,15 +4,15 @@ import numpy as np
 
 from gnc_core.chaser import ChaserSettings
 from gnc_core.clock import Clock
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.errors import SolveError
 from gnc_core.messages import STAYING, Decision, Path, Plan, Shot, Slew, State
-from gnc_core.relative_motion import RelativeMotion
+from gnc_core.orbits.ephemeris import Ephemeris
+from gnc_core.orbits.relative_motion import RelativeMotion
 from gnc_core.rotations import multiply
-from gnc_planning.departure import Departure
-from gnc_planning.fuel import FuelGauge
-from gnc_planning.monitor import Monitor
-from gnc_planning.safety import last_checked_s
+from gnc_planning.safety.departure import Departure
+from gnc_planning.safety.fuel import FuelGauge
+from gnc_planning.safety.monitor import Monitor
+from gnc_planning.safety.settings import last_checked_s
 from gnc_planning.slew import SlewLimits, SlewPlanner
 from gnc_planning.transfer import TransferPlanner
 

@@ -6,7 +6,7 @@ from scipy.optimize import linprog
 from gnc_core.clock import Clock
 from gnc_core.errors import SolveError
 from gnc_core.messages import Path
-from gnc_core.relative_motion import RelativeMotion
+from gnc_core.orbits.relative_motion import RelativeMotion
 from gnc_core.rotations import unit
 
 _AIM_MARGIN = 1.03

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Frame, Observations, State
+from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.views import Metric
 from inspection_metric.damage.detector import Detector
 from inspection_scene.scene import Scene

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from gnc_core import earth
 from gnc_core.camera import Camera
 from gnc_core.compiled import compiled
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import State
+from gnc_core.orbits import earth
+from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.views import FrameViews, Views
 from inspection_scene.directions import CELLS, cell_of
 from inspection_scene.limits import LimitSettings

@@ -8,8 +8,8 @@ import numpy as np
 from gnc_core.camera import Camera, CameraSettings
 from gnc_core.lighting import Lighting
 from inspection_scene.model import TargetModel
-from inspection_scene.render_settings import RenderSettings
-from inspection_scene.sensor import linear_from_srgb
+from inspection_scene.render.sensor import linear_from_srgb
+from inspection_scene.render.settings import RenderSettings
 from isaac_bridge.process import Worker, isaac_python
 from isaac_bridge.stage import CAMERA, Values, card_values, scene_values, write_stage
 

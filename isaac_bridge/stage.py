@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Usd, UsdGeom, UsdLux
 
-from gnc_core import earth
 from gnc_core.camera import Camera
 from gnc_core.lighting import Lighting
-from inspection_scene.chaser import chaser_parts
-from inspection_scene.earth_map import load_earth_map
-from inspection_scene.gateway.shapes import revolve
-from inspection_scene.model import Material, Part, TargetModel
-from inspection_scene.rays import tangent_frames
-from inspection_scene.render_settings import RenderSettings
-from inspection_scene.sky import MOON_ALBEDO, MOON_RADIUS_M
-from inspection_scene.write_usd import (
+from gnc_core.orbits import earth
+from inspection_scene.craft.chaser import chaser_parts
+from inspection_scene.craft.gateway.shapes import revolve
+from inspection_scene.craft.write_usd import (
     Types,
     new_stage,
     texture_from_linear,
     write_material,
     write_mesh,
 )
+from inspection_scene.model import Material, Part, TargetModel
+from inspection_scene.rays import tangent_frames
+from inspection_scene.render.earth_map import load_earth_map
+from inspection_scene.render.settings import RenderSettings
+from inspection_scene.render.sky import MOON_ALBEDO, MOON_RADIUS_M
 
 SCENE, CARD, SUN = "/World/Scene", "/World/Card", "/World/Sun"
 TARGET, CHASER, EARTH, MOON = (f"{SCENE}/{name}" for name in ("Target", "Chaser", "Earth", "Moon"))

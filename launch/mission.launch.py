@@ -1,5 +1,5 @@
 """Fly a mission as ROS 2 nodes. `ros2 launch sunward mission.launch.py -s` lists the arguments."""
 
-from sunward.ros_launch import generate_launch_description
+from sunward.ros.launch import generate_launch_description
 
 __all__ = ["generate_launch_description"]

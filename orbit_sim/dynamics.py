@@ -3,7 +3,7 @@
 import numpy as np
 
 from gnc_core.compiled import compiled
-from gnc_core.earth import gravity_mps2
+from gnc_core.orbits.earth import gravity_mps2
 from gnc_core.rigid_body import attitude_rates
 from gnc_core.rotations import cross, dot, inverse, multiply, rotate
 from gnc_core.table import interpolate

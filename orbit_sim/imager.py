@@ -11,16 +11,16 @@ from scipy.spatial.transform import Rotation
 
 from gnc_core.camera import Camera, CameraSettings
 from gnc_core.chance import generator
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.lighting import Lighting
 from gnc_core.messages import Frame, State
+from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.rotations import cross, unit
 from inspection_scene.model import TargetModel
-from inspection_scene.render_settings import RenderSettings
-from inspection_scene.sensor import develop
+from inspection_scene.render.sensor import develop
+from inspection_scene.render.settings import RenderSettings
 
 if TYPE_CHECKING:
-    from inspection_scene.render import Renderer
+    from inspection_scene.render.renderer import Renderer
 
 
 class Imager:
@@ -48,7 +48,7 @@ class Imager:
     @cached_property
     def renderer(self) -> "Renderer":
         """The path tracer, which a mission without frames never loads."""
-        from inspection_scene.render import Renderer
+        from inspection_scene.render.renderer import Renderer
 
         return Renderer(self._model, self.camera.pinhole, self._render)
 

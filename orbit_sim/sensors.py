@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from gnc_core.chance import generator
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import Fix, Readings, State
+from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.rotations import from_rotvec, inverse, multiply, rotate
 from gnc_navigation.settings import NavigationSettings
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from gnc_core.chance import generator
 from gnc_core.errors import InputError
-from gnc_core.relative_motion import RelativeMotion
+from gnc_core.orbits.relative_motion import RelativeMotion
 from gnc_core.rotations import shortest_arc, unit
 from gnc_core.settings import Settings, Vector3
-from gnc_planning.monitor import Monitor
+from gnc_planning.safety.monitor import Monitor
 
 _MAX_RANGE_BERTHS = 100
 

@@ -9,12 +9,12 @@ from scipy.spatial.transform import Rotation
 
 from gnc_core.camera import CameraSettings
 from gnc_core.chance import generator
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.errors import InputError
+from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.rotations import unit
 from gnc_core.settings import Settings, Vector3
+from inspection_scene.load.patterns import first_matches
 from inspection_scene.model import Material, Part, Pois, TargetModel
-from inspection_scene.patterns import first_matches
 from inspection_scene.rays import tangent_frames
 
 

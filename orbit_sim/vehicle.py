@@ -5,8 +5,8 @@ import numpy as np
 from gnc_control.allocation import wheel_torques_nm
 from gnc_core.chance import generator
 from gnc_core.chaser import ChaserSettings
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import State
+from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.rotations import cross, multiply, rotate
 from orbit_sim import dynamics
 from orbit_sim.thrusters import Thrusters

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gnc_core.errors import InputError
-    from sunward.mission import Mission
-    from sunward.mission_file import load_mission
-    from sunward.run_folder import Run
+    from sunward.mission.file import load_mission
+    from sunward.mission.settings import Mission
+    from sunward.record.folder import Run
     from sunward.runner import run
 
 __all__ = ["InputError", "Mission", "Run", "load_mission", "run"]
 _HOMES = {
     "InputError": "gnc_core.errors",
-    "Mission": "sunward.mission",
-    "Run": "sunward.run_folder",
-    "load_mission": "sunward.mission_file",
+    "Mission": "sunward.mission.settings",
+    "Run": "sunward.record.folder",
+    "load_mission": "sunward.mission.file",
     "run": "sunward.runner",
 }
 

@@ -9,41 +9,41 @@ from gnc_control.attitude import AttitudeController
 from gnc_control.thrust import ThrustController
 from gnc_core.camera import Camera, CameraSettings
 from gnc_core.clock import Clock
-from gnc_core.ephemeris import Ephemeris
+from gnc_core.orbits.ephemeris import Ephemeris
+from gnc_core.orbits.relative_motion import RelativeMotion
 from gnc_core.plugins import load_plugin
-from gnc_core.relative_motion import RelativeMotion
 from gnc_core.views import Metric
 from gnc_navigation.filter import FilterNavigation
 from gnc_navigation.kalman import Kalman
 from gnc_navigation.truth import TruthNavigation
-from gnc_planning.camera_watch import CameraWatch
 from gnc_planning.context import PlanningContext
 from gnc_planning.discrete import DiscretePlanner
-from gnc_planning.monitor import Monitor
+from gnc_planning.safety.camera_watch import CameraWatch
+from gnc_planning.safety.monitor import Monitor
 from gnc_planning.trajectory import TrajectoryPlanner
 from inspection_metric.checked import CheckedMetric
 from inspection_metric.damage.detector import Detector
 from inspection_metric.damage.examiner import Examiner
 from inspection_metric.inspector import Inspector
-from inspection_scene.earth_map import load_earth_map
-from inspection_scene.lightable import Lightable, find_lightable
+from inspection_scene.load.target import load_target
 from inspection_scene.model import TargetModel
-from inspection_scene.pois import make_pois
+from inspection_scene.pois.choose import make_pois
+from inspection_scene.pois.lightable import Lightable, find_lightable
 from inspection_scene.rays import RayCaster
-from inspection_scene.render_variant import choose_variant
+from inspection_scene.render.earth_map import load_earth_map
+from inspection_scene.render.variant import choose_variant
 from inspection_scene.scene import Scene, mean_earth
-from inspection_scene.target import load_target
-from orbit_sim.damage import Damage, damaged, plant_damage
+from orbit_sim.damage.planting import Damage, damaged, plant_damage
+from orbit_sim.grading.judge import Judge
 from orbit_sim.imager import Imager
-from orbit_sim.judge import Judge
 from orbit_sim.sensors import Sensors, first_estimate
 from orbit_sim.simulator import Simulator
 from orbit_sim.start import start_attitude
 from orbit_sim.true_target import true_target, weathered
 from orbit_sim.vehicle import Vehicle
-from sunward import defaults
-from sunward.mission import Mission
-from sunward.trained import vae_weights
+from sunward.mission import defaults
+from sunward.mission.settings import Mission
+from sunward.training.trained import vae_weights
 
 if TYPE_CHECKING:
     from isaac_bridge.renderer import IsaacRenderer
@@ -157,7 +157,7 @@ class Assembly:
     @cached_property
     def can_be_legible(self) -> np.ndarray:
         """Which POIs the judge passes in some view of a fixed grid."""
-        from orbit_sim.judge_grid import can_be_legible
+        from orbit_sim.grading.grid import can_be_legible
 
         camera, render = self.imager.settings, self.mission.render
         return can_be_legible(self.true_scene, camera, render, self.ephemeris)

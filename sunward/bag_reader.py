@@ -20,11 +20,11 @@ from gnc_ros.convert import cloud_column
 from gnc_ros.inbox import Inbox, StreamError
 from gnc_ros.topics import Topic
 from gnc_ros.wire import Packet, unpack
-from sunward.dotted_keys import nested
-from sunward.mcap_repair import close_copy, is_torn
-from sunward.mission import Mission
-from sunward.mission_file import parse_settings
-from sunward.validation import validate
+from sunward.mission.dotted_keys import nested
+from sunward.mission.file import parse_settings
+from sunward.mission.settings import Mission
+from sunward.mission.validation import validate
+from sunward.record.mcap_repair import close_copy, is_torn
 
 
 @dataclass(frozen=True)

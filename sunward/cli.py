@@ -12,7 +12,7 @@ from sunward.interrupts import Stopped
 from sunward.threads import use_one_blas_thread
 
 if TYPE_CHECKING:
-    from sunward.mission import Mission
+    from sunward.mission.settings import Mission
 
 app = typer.Typer(
     help="Inspect a spacecraft, flying to where the light is.",
@@ -49,7 +49,7 @@ Scheduler = Annotated[
 def _mission(
     source: str, target: Path | None, size: float | None, sets: list[str] | None, **options: object
 ) -> "Mission":
-    from sunward.mission_file import mission_from_command
+    from sunward.mission.file import mission_from_command
 
     options |= {"target.file": target, "target.size_m": size}
     return mission_from_command(source, sets or [], options)
@@ -92,7 +92,7 @@ def launch(
     ] = None,
 ) -> None:
     """Fly a mission as ROS 2 nodes, as `ros2 launch sunward mission.launch.py` does."""
-    from sunward import ros_setup
+    from sunward.ros import environment as ros_setup
 
     raise typer.Exit(ros_setup.launch(arguments or []))
 
@@ -114,7 +114,7 @@ def train(
 ) -> None:
     """Render a data set of the target, and train the vae metric on it."""
     settings = _mission(mission, target, size, sets, seed=seed)
-    from sunward import training
+    from sunward.training import train as training
 
     training.train(settings, out, verbose=True, scheduler=scheduler, workers=workers)
 
@@ -151,7 +151,7 @@ def report(
     """Write a run's report, or a page that compares several runs."""
     from tempfile import TemporaryDirectory
 
-    from sunward.replay import is_bag, open_run
+    from sunward.record.replay import is_bag, open_run
     from sunward.report.compare import write_comparison
     from sunward.report.page import page_path
     from sunward.report.single import write_report
@@ -185,8 +185,8 @@ def rescore(
     changed_model: ChangedModel = False,
 ) -> None:
     """Grade a bag's frames again without flying, and write a run folder."""
-    from sunward import replay
     from sunward.console import print_summary
+    from sunward.record import replay
 
     print_summary(
         replay.rescore(bag, metric, out, target, verbose=True, changed_model=changed_model)
@@ -218,7 +218,7 @@ def init(
     size: Size = None,
 ) -> None:
     """Write a mission file that lists and explains every setting."""
-    from sunward.template import write_template
+    from sunward.mission.template import write_template
 
     write_template(_mission("leo", target, size, None), file)
     print(f"Wrote {file}. Give it to 'sunward preview' or 'sunward run'.")

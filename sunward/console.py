@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from sunward.assembly import Assembly
+from sunward.record.folder import Run
 from sunward.report.remarks import aftermath, misses, remarks
-from sunward.run_folder import Run
 
 OUT = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 

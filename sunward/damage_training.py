@@ -12,10 +12,10 @@ from scipy.special import logit
 from inspection_metric.damage.network import Network
 from inspection_metric.fitting import export, fit
 from inspection_metric.weights import save_weights
-from sunward.campaign.cluster import in_order
 from sunward.cli import Scheduler, Workers
+from sunward.cluster.workers import in_order
 from sunward.console import OUT, progress_bar
-from sunward.damage_data import render_windows
+from sunward.training.damage_data import render_windows
 
 
 def train(

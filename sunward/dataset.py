@@ -10,21 +10,22 @@ from scipy.spatial.transform import Rotation
 
 from gnc_core.camera import Camera, brightness
 from gnc_core.chance import generator
-from gnc_core.ephemeris import Ephemeris
-from gnc_core.orbit import OrbitSettings
-from gnc_core.relative_motion import RelativeMotion
+from gnc_core.orbits.elements import OrbitSettings
+from gnc_core.orbits.ephemeris import Ephemeris
+from gnc_core.orbits.relative_motion import RelativeMotion
+from gnc_core.orbits.target_motion import TargetMotionSettings
 from gnc_core.rotations import shortest_arc
-from gnc_core.target_motion import TargetMotionSettings
 from gnc_core.views import Views
 from inspection_metric.patches import PATCH_PX, PatchSet, cut_patches
-from inspection_scene.pois import PoiSettings, make_pois
+from inspection_scene.pois.choose import make_pois
+from inspection_scene.pois.settings import PoiSettings
 from inspection_scene.rays import RayCaster
-from inspection_scene.render import Renderer
+from inspection_scene.render.renderer import Renderer
+from inspection_scene.render.sensor import develop
 from inspection_scene.scene import Scene
-from inspection_scene.sensor import develop
 from sunward.assembly import Assembly
-from sunward.campaign.cluster import in_order
-from sunward.campaign.parcel import Parcel
+from sunward.cluster.parcel import Parcel
+from sunward.cluster.workers import in_order
 
 if TYPE_CHECKING:
     from isaac_bridge.renderer import IsaacRenderer

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from importlib.metadata import PackageNotFoundError, version
 
 from gnc_core.errors import InputError
-from inspection_scene.render_variant import MIN_LLVM, choose_variant
+from inspection_scene.render.variant import MIN_LLVM, choose_variant
 from isaac_bridge.checks import first_run_checks
 from isaac_bridge.process import VARIABLE, isaac_python
 from sunward.assembly import Assembly
 from sunward.console import OUT
-from sunward.mission_file import load_mission
-from sunward.ros_setup import ros_environment
+from sunward.mission.file import load_mission
+from sunward.ros.environment import ros_environment
 
 Finding = tuple[str, str]
 """`ok`, `slow`, `absent` or `FAILED`, and what was found."""

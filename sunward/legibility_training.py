@@ -13,10 +13,10 @@ from inspection_metric.legibility.metric import gated
 from inspection_metric.legibility.network import Network, fit
 from inspection_metric.settings import MetricSettings
 from inspection_metric.weights import save_weights
-from sunward.campaign.cluster import in_order
 from sunward.cli import Scheduler, Workers
+from sunward.cluster.workers import in_order
 from sunward.console import OUT, progress_bar
-from sunward.legibility_data import Data, render_examples
+from sunward.training.legibility_data import Data, render_examples
 
 
 def save(network: Network, data: Data, out: Path) -> None:

@@ -10,13 +10,13 @@ from gnc_core.messages import Path
 from gnc_core.plugins import load_plugin
 from gnc_navigation.filter import FilterNavigation
 from gnc_navigation.settings import NavigationSettings
-from gnc_planning.confidence import distrust
-from gnc_planning.fuel import FuelGauge
-from gnc_planning.safety import READY
+from gnc_planning.safety.confidence import distrust
+from gnc_planning.safety.fuel import FuelGauge
+from gnc_planning.safety.settings import READY
 from gnc_planning.slew import SlewLimits
 from orbit_sim.sensors import Sensors
 from sunward.assembly import Assembly
-from sunward.berth import RANGE_BERTHS, Upsets
+from sunward.mission.berth import RANGE_BERTHS, Upsets
 
 _LEAST_FEATURE_PX = 1.5
 _USUAL_BERTHS = 1.3

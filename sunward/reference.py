@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from sunward.mission import Mission
-from sunward.validation import allowed_range, section_of, walk
+from sunward.mission.settings import Mission
+from sunward.mission.validation import allowed_range, section_of, walk
 
 _INTRODUCTION = """\
 <!-- Generated. Edit the settings models, then run the command below. -->

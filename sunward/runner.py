@@ -7,16 +7,16 @@ import numpy as np
 
 from gnc_core.messages import Step
 from sunward.assembly import Assembly
-from sunward.bag import FlightLog
 from sunward.console import print_target, progress_bar
 from sunward.interrupts import stoppable, uninterrupted
 from sunward.loop import fly
-from sunward.mission import Mission
+from sunward.mission.settings import Mission
 from sunward.preflight import preflight, refuse
-from sunward.recorder import Recorder, provenance
+from sunward.record.bag import FlightLog
+from sunward.record.folder import Run, check_unused, create_run_folder
+from sunward.record.recorder import Recorder, provenance
 from sunward.report.single import finish_run
-from sunward.run_folder import Run, check_unused, create_run_folder
-from sunward.training import ensure_trained
+from sunward.training.train import ensure_trained
 
 
 def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Assembly, Path]:

@@ -29,7 +29,7 @@ def private_cache(tmp_path_factory):
 def stand_in(tmp_path_factory):
     """A python.sh for an Isaac Sim that has a ray caster in place of RTX."""
     script = tmp_path_factory.mktemp("isaac sim") / "python.sh"
-    command = shlex.join([sys.executable, str(Path(__file__).with_name("isaac_stand_in.py"))])
+    command = shlex.join([sys.executable, str(Path(__file__).parent / "helpers/isaac_stand_in.py")])
     script.write_text(f'#!/bin/sh\n{command} "$@"\n')
     script.chmod(0o755)
     return script

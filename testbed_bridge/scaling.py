@@ -4,9 +4,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from gnc_core.chaser import ChaserSettings
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.messages import State
-from gnc_core.relative_motion import RelativeMotion
+from gnc_core.orbits.ephemeris import Ephemeris
+from gnc_core.orbits.relative_motion import RelativeMotion
 from gnc_core.rotations import cross, inverse, multiply, rotate
 from testbed_bridge.body import Body, yaw_only
 from testbed_bridge.settings import TestbedSettings

@@ -8,10 +8,11 @@ from scipy.spatial.transform import Rotation
 
 from gnc_core.camera import CameraSettings, Pinhole
 from gnc_core.lighting import Lighting
-from inspection_scene.render import Renderer
-from inspection_scene.render_settings import RenderSettings
-from inspection_scene.sensor import develop
-from inspection_scene.target import TargetSettings, load_target
+from inspection_scene.load.settings import TargetSettings
+from inspection_scene.load.target import load_target
+from inspection_scene.render.renderer import Renderer
+from inspection_scene.render.sensor import develop
+from inspection_scene.render.settings import RenderSettings
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ from gnc_planning.lookahead.search import search
 from gnc_planning.progress import Progress
 from gnc_planning.slew import SlewLimits
 from gnc_planning.transfer import burn_path
-from inspection_scene.lightable import find_lightable
+from inspection_scene.pois.lightable import find_lightable
 
 _HORIZON_SAMPLES = 2 * SAMPLES_PER_ORBIT
 _MAX_IMPULSE = 4.0

@@ -9,17 +9,17 @@ from PIL import Image
 
 from gnc_core.camera import CameraSettings
 from gnc_core.chance import generator
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.findings import PICTURE_PX
 from gnc_core.messages import State
+from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.views import Views
 from inspection_metric.damage.features import SIDE, describe, fit_albedos, shrunk
 from inspection_metric.damage.windows import Window, WindowCutter
 from inspection_metric.settings import DetectionSettings
 from inspection_metric.weights import SHIPPED, Weights
-from inspection_scene.render_settings import RenderSettings
+from inspection_scene.render.sensor import noise_variance, srgb_from_linear
+from inspection_scene.render.settings import RenderSettings
 from inspection_scene.scene import Scene
-from inspection_scene.sensor import noise_variance, srgb_from_linear
 
 SHIPPED_WEIGHTS = SHIPPED / "damage.onnx"
 _LEAST_FEATURE_PX, _LEAST_SNR, _MOST_MISFIT = 1.5, 15.0, 2.0

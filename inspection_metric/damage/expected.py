@@ -11,9 +11,9 @@ from gnc_core.lighting import Lighting
 from gnc_core.rotations import cross, unit
 from inspection_scene.model import TargetModel
 from inspection_scene.rays import tangent_frames
-from inspection_scene.render import Renderer
-from inspection_scene.render_compose import compose
-from inspection_scene.render_settings import RenderSettings
+from inspection_scene.render.compose import compose
+from inspection_scene.render.renderer import Renderer
+from inspection_scene.render.settings import RenderSettings
 
 _OVERSAMPLING = 1.25
 _TILE_PX = 36

@@ -4,7 +4,7 @@ import numpy as np
 
 from gnc_core.camera import CameraSettings
 from inspection_metric.damage.windows import LEAST_SIDE_PX, Window, blurred, filtered
-from inspection_scene.sensor import noise_variance
+from inspection_scene.render.sensor import noise_variance
 
 SIDE = LEAST_SIDE_PX
 CHANNELS = 32

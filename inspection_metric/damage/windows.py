@@ -11,11 +11,11 @@ from gnc_core.lighting import Lighting
 from gnc_core.views import Views
 from inspection_metric.damage.expected import Predictor
 from inspection_metric.settings import DetectionSettings
-from inspection_scene.finish import finish_at
 from inspection_scene.rays import cone_directions, tangent_frames
-from inspection_scene.render_settings import RenderSettings
+from inspection_scene.render.sensor import linear_from_srgb
+from inspection_scene.render.settings import RenderSettings
 from inspection_scene.scene import Scene
-from inspection_scene.sensor import linear_from_srgb
+from inspection_scene.surface.finish import finish_at
 
 LEAST_SIDE_PX = 19
 _LEAST_FEATURE_PX = 2.0

@@ -6,10 +6,10 @@ from scipy.ndimage import gaussian_filter
 from gnc_core.compiled import compiled
 from gnc_core.views import Views
 from inspection_scene.directions import CELLS, cell_of
-from inspection_scene.finish import finish_at
-from inspection_scene.mark import POINTS
 from inspection_scene.rays import cone_directions, tangent_frames
 from inspection_scene.scene import Scene
+from inspection_scene.surface.finish import finish_at
+from inspection_scene.surface.mark import POINTS
 
 _EARTH_ALBEDO = 0.3
 _BOUNCED = 0.004

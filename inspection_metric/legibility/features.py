@@ -5,9 +5,9 @@ import numpy as np
 from gnc_core.views import FrameViews
 from inspection_metric.legibility.expectation import Expectation
 from inspection_metric.legibility.tiles import FLOOR, describe_tiles
-from inspection_scene.mark import place_marks, sample
+from inspection_scene.render.sensor import linear_from_srgb
 from inspection_scene.scene import Scene
-from inspection_scene.sensor import linear_from_srgb
+from inspection_scene.surface.mark import place_marks, sample
 
 POINT_FEATURES, VIEW_FEATURES = 13, 15
 _NEIGHBOURS = np.mgrid[-1:2, -1:2].reshape(2, 9).T

@@ -12,8 +12,8 @@ from inspection_metric.legibility.expectation import Expectation
 from inspection_metric.legibility.features import Features
 from inspection_metric.settings import MetricSettings
 from inspection_metric.weights import SHIPPED, Weights
-from inspection_scene.mark import room_table
 from inspection_scene.scene import Scene, look_up
+from inspection_scene.surface.mark import room_table
 
 SHIPPED_WEIGHTS = SHIPPED / "legibility.onnx"
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gnc_core.compiled import compiled
-from inspection_scene.sensor import linear_from_srgb
+from inspection_scene.render.sensor import linear_from_srgb
 
 EDGE_TILES, FLAT_TILES = 14, 6
 _SIDE_PX = 16

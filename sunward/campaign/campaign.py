@@ -7,14 +7,14 @@ from typing import Any
 
 from distributed import Client, KilledWorker, as_completed
 
-from sunward.campaign.cluster import alone, check_workers, connect, share
 from sunward.campaign.jobs import Job, make_jobs
-from sunward.campaign.parcel import Parcel
 from sunward.campaign.report import write_report
 from sunward.campaign.store import Store, check_folder
 from sunward.campaign.study import load_study
 from sunward.campaign.table import Row, make_rows, write_table
 from sunward.campaign.worker import failure, fly_job
+from sunward.cluster.parcel import Parcel
+from sunward.cluster.workers import alone, check_workers, connect, share
 from sunward.console import OUT, progress_bar
 
 
@@ -43,7 +43,7 @@ def run_campaign(
     write_table(rows, folder)
     paper = {}
     if study.paper_figures:  # Importing Matplotlib makes folders in the user's home.
-        from sunward.campaign.paper_figures import write_paper
+        from sunward.campaign.paper.figures import write_paper
 
         paper = write_paper(trials, results, folder)
     page = write_report(name, study, trials, rows, folder, **paper)

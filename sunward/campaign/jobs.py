@@ -13,18 +13,18 @@ from typing import Any
 
 from gnc_core.errors import InputError
 from gnc_core.plugins import load_plugin
-from inspection_metric.vae import SHIPPED_WEIGHTS
-from inspection_scene.prepare import prepare
-from inspection_scene.target import TargetSettings
+from inspection_metric.vae.metric import SHIPPED_WEIGHTS
+from inspection_scene.load.prepare import prepare
+from inspection_scene.load.settings import TargetSettings
 from sunward.assembly import Assembly
 from sunward.campaign.origin import ours, plugin_digest
-from sunward.campaign.parcel import Parcel
 from sunward.campaign.study import PATH_KEYS, Study, Trial
+from sunward.cluster.parcel import Parcel
 from sunward.console import progress_bar
-from sunward.mission import Mission
+from sunward.mission.settings import Mission
 from sunward.preflight import preflight, refuse
-from sunward.trained import vae_weights
-from sunward.training import ensure_trained
+from sunward.training.train import ensure_trained
+from sunward.training.trained import vae_weights
 
 _FLIGHT = {
     *("seed", "duration_orbits", "orbit", "environment", "target_motion", "start", "chaser"),

@@ -7,7 +7,7 @@ from typing import Any
 from gnc_core.errors import InputError
 from sunward.campaign.jobs import Job
 from sunward.campaign.origin import libraries, ours
-from sunward.run_folder import FORMAT, check_unused, write_whole
+from sunward.record.folder import FORMAT, check_unused, write_whole
 
 _MANIFEST = "campaign.json"
 

@@ -14,10 +14,10 @@ from pydantic import Field, model_validator
 from gnc_core.chance import generator
 from gnc_core.errors import InputError
 from gnc_core.settings import Settings
-from sunward import mission_file
-from sunward.dotted_keys import SECTIONS, given_twice
-from sunward.mission import Mission
-from sunward.validation import validate, walk
+from sunward.mission import file as mission_file
+from sunward.mission.dotted_keys import SECTIONS, given_twice
+from sunward.mission.settings import Mission
+from sunward.mission.validation import validate, walk
 
 SHIPPED = Path(__file__).parents[1] / "data" / "studies"
 MAX_RUNS = 20_000

@@ -9,7 +9,7 @@ import pyarrow.parquet
 from gnc_core.errors import InputError
 from sunward.campaign.jobs import Job
 from sunward.campaign.study import Trial, as_yaml
-from sunward.run_folder import csv_text, write_whole
+from sunward.record.folder import csv_text, write_whole
 
 Row = dict[str, Any]
 

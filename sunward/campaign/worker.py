@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from gnc_core.ephemeris import Ephemeris
 from gnc_core.errors import InputError
+from gnc_core.orbits.ephemeris import Ephemeris
 from sunward import runner
 from sunward.campaign.jobs import Job, identity, with_paths
-from sunward.campaign.parcel import Parcel
 from sunward.campaign.scoring import Scorer
-from sunward.mission import Mission
-from sunward.run_folder import Run
-from sunward.validation import validate
+from sunward.cluster.parcel import Parcel
+from sunward.mission.settings import Mission
+from sunward.mission.validation import validate
+from sunward.record.folder import Run
 
 BRIGHT = 0.25
 FRAME_TIMES_S = (5, 100, 800)

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from sunward.record.folder import Run
 from sunward.report.margins import margin_rows
-from sunward.run_folder import Run
 
 _GREEN, _AMBER, _PINK, _BLUE, _GREY = "#22b573", "#f5a623", "#ec4f8f", "#6f9bff", "#a4adbd"
 _RED, _VIOLET, _TEAL, _SAND = "#ff3b30", "#b565ff", "#3fc6d8", "#d9c88a"

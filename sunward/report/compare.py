@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from gnc_core.errors import InputError
+from sunward.record.folder import Run
 from sunward.report import answer, flight
 from sunward.report.page import page_path, write_page
-from sunward.run_folder import Run
 
 _COLORS = ("#2563eb", "#e8710a", "#12925c", "#c026a3", "#0e9aa7", "#8a6d1d", "#d12f2f", "#555f70")
 

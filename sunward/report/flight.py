@@ -7,8 +7,8 @@ from scipy.spatial.transform import Rotation
 
 from gnc_core.camera import Camera
 from gnc_core.rotations import unit
+from sunward.record.folder import Run
 from sunward.report.page import packed
-from sunward.run_folder import Run
 
 _PATH_SAMPLES = 2000
 _CURVE_BUCKETS = 700

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from inspection_scene.clean import face_cross
+from inspection_scene.load.clean import face_cross
 from inspection_scene.model import Part
-from inspection_scene.sensor import linear_from_srgb
+from inspection_scene.render.sensor import linear_from_srgb
 from sunward.report.page import packed
 
 MAX_TRIANGLES = 50_000

@@ -9,7 +9,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gnc_core.errors import InputError
-from sunward.run_folder import write_whole
+from sunward.record.folder import write_whole
 
 
 def page_path(out: Path | None, stem: str) -> Path:

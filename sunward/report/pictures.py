@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sunward.run_folder import Run
+from sunward.record.folder import Run
 
 MAX_FRAMES = 250
 _BUDGET_BYTES = 1_800_000

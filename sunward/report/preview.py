@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from rich.table import Table
 
-from inspection_scene.clean import face_cross
+from inspection_scene.load.clean import face_cross
 from sunward.assembly import Assembly
 from sunward.console import OUT, print_target
-from sunward.mission import Mission
+from sunward.mission.settings import Mission
 from sunward.preflight import preflight, refuse
 from sunward.report.answer import Figure, tally
 from sunward.report.mesh import mesh_data

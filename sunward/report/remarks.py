@@ -4,9 +4,9 @@ import math
 from collections import Counter
 
 from gnc_core.messages import STAYING
-from gnc_planning.monitor import FOLLOWED_ORBITS
+from gnc_planning.safety.monitor import FOLLOWED_ORBITS
+from sunward.record.folder import Run
 from sunward.report.answer import STATES, duration, state_of
-from sunward.run_folder import Run
 
 _NEXT_TO_NOTHING = 0.25
 """Of the POIs that the mission could have inspected, had it lasted long enough."""

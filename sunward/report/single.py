@@ -4,16 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from gnc_core.errors import InputError
-from inspection_scene.chaser import chaser_parts
-from inspection_scene.target import load_target
-from sunward.mission import Mission
+from inspection_scene.craft.chaser import chaser_parts
+from inspection_scene.load.target import load_target
+from sunward.mission.settings import Mission
+from sunward.record.folder import Run
 from sunward.report import answer, flight
 from sunward.report.margins import margin_rows
 from sunward.report.mesh import mesh_data
 from sunward.report.page import page_path, write_page
 from sunward.report.pictures import read_pictures
 from sunward.report.remarks import aftermath, remarks
-from sunward.run_folder import Run
 
 
 def finish_run(folder: Path) -> Run:

@@ -1,0 +1,1 @@
+"""What keeps the chaser safe, whatever its planner asks for."""

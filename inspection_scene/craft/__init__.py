@@ -1,0 +1,1 @@
+"""Spacecraft that are authored in code."""

@@ -1,0 +1,1 @@
+"""Choosing the points of interest, and which of them can be lit."""

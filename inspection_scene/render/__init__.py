@@ -1,0 +1,1 @@
+"""From light on a target to the pixels of a frame."""

@@ -1,0 +1,63 @@
+"""Path-traced views of a target."""
+
+import numpy as np
+
+from gnc_core.camera import Pinhole
+from gnc_core.lighting import Lighting
+from inspection_scene.model import TargetModel
+from inspection_scene.render.compose import compose
+from inspection_scene.render.earth_map import load_earth_map
+from inspection_scene.render.settings import RenderSettings
+from inspection_scene.render.sky import Sky
+from inspection_scene.render.surfaces import SUN_IRRADIANCE
+from inspection_scene.render.variant import choose_variant
+from inspection_scene.render.view import View
+
+
+class Renderer:
+    """Renders one target through one camera. The target stays put; camera and lights move."""
+
+    def __init__(self, model: TargetModel, pinhole: Pinhole, settings: RenderSettings) -> None:
+        self._sky = Sky(load_earth_map(settings.earth_texture) if settings.sky else None, pinhole)
+        self._radius_m = model.radius_m
+        self._focal_px = pinhole.focal_px
+        self._bounced_samples = settings.bounced_samples
+        self.variant = choose_variant(settings.variant)
+        """The Mitsuba variant in use."""
+
+        # Importing Mitsuba loads LLVM, so it waits until choose_variant has picked the library.
+        import mitsuba as mi
+
+        from inspection_scene.render.compiled import CompiledTracer
+        from inspection_scene.render.scalar import ScalarTracer
+
+        mi.set_variant(self.variant)
+        tracer = ScalarTracer if self.variant == "scalar_rgb" else CompiledTracer
+        self._tracer = tracer(model, pinhole, settings)
+
+    def radiance(
+        self, r_cam_target_m: np.ndarray, R_target_cam: np.ndarray, lighting: Lighting, seed: int
+    ) -> np.ndarray:
+        """Return float32 linear RGB of shape (H, W, 3), which depends on the arguments alone.
+
+        A white matte plate that faces the full Sun reads 0.9.
+        """
+        frame = self._sky.backdrop(r_cam_target_m, R_target_cam, lighting)
+        view = self.view(r_cam_target_m, R_target_cam, lighting, seed)
+        if view.sun_irradiance > 0 or view.earthshine.radiance.any() or frame.any():
+            compose(frame, self._tracer.trace(view), self._bounced_samples, self._focal_px)
+        return frame
+
+    def view(
+        self, r_cam_target_m: np.ndarray, R_target_cam: np.ndarray, lighting: Lighting, seed: int
+    ) -> View:
+        """Return the arguments of `radiance` as a tracer takes them."""
+        return View(
+            r_cam=r_cam_target_m / self._radius_m,
+            R_target_cam=R_target_cam,
+            sun_target=lighting.sun_target,
+            sun_irradiance=SUN_IRRADIANCE * float(lighting.sun_fraction),
+            earthshine=self._sky.earthshine(lighting),
+            # Mixed, because Mitsuba gives neighbouring seeds overlapping streams.
+            seed=int(np.random.SeedSequence(seed).generate_state(1)[0]),
+        )

@@ -1,0 +1,1 @@
+"""The target's surface: its area, its finish and the standard mark on it."""

@@ -1,0 +1,1 @@
+"""Damage on the true target."""

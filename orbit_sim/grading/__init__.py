@@ -1,0 +1,1 @@
+"""How a flight went, judged after the fact against the truth."""

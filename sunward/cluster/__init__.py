@@ -1,0 +1,1 @@
+"""Running jobs on Dask workers, here or on a cluster."""

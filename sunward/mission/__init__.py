@@ -1,0 +1,1 @@
+"""A mission's settings: reading them, checking them and filling in their defaults."""

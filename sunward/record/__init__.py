@@ -1,0 +1,1 @@
+"""Writing run folders and bags, and replaying them."""

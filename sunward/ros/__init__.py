@@ -1,0 +1,1 @@
+"""Flying a mission as ROS 2 nodes."""

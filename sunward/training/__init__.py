@@ -1,0 +1,1 @@
+"""Rendering training sets, and training networks on them."""
