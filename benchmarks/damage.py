@@ -30,11 +30,15 @@ def fly(settings: dict[str, object]) -> tuple[list[tuple[str, float, str]], list
     from sunward.mission.file import load_mission
 
     with TemporaryDirectory() as scratch:
-        assembly, folder = runner.prepare(load_mission("leo", settings), Path(scratch), False)
-        pois = runner.record(assembly, folder, False).pois
+        sides, folder = runner.prepare(load_mission("leo", settings), Path(scratch), False)
+        pois = runner.record(sides, folder, False).pois
     pieces = [
-        (damage.kind, damage.size_m / assembly.scene.feature_size_m, pois[damage.poi_id]["verdict"])
-        for damage in assembly.damage
+        (
+            damage.kind,
+            damage.size_m / sides.world.scene.feature_size_m,
+            pois[damage.poi_id]["verdict"],
+        )
+        for damage in sides.world.damage
         if pois[damage.poi_id]["inspected"]
     ]
     return pieces, [poi for poi in pois if poi["inspected"]]

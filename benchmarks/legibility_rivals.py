@@ -6,7 +6,6 @@ python benchmarks/legibility_rivals.py [--seeds N...] [--plot FILE.png]
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +13,15 @@ from matplotlib.figure import Figure
 from scipy.optimize import differential_evolution
 
 from gnc_core.camera import brightness
-from gnc_core.chance import admitted
+from gnc_core.chance import observed
 from gnc_core.views import FrameViews
 from inspection_metric.patches import cut_patches
 from inspection_scene.render.sensor import develop, linear_from_srgb
 from orbit_sim.grading.judge import MIN_CNR, contrast_to_noise
-from sunward.assembly import Assembly
 from sunward.loop import fly
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 from sunward.training.legibility_data import faulty_camera, looks
 
 STRAY = {"truth.stray_size_m": 8}
@@ -42,16 +42,18 @@ TUNING_SEED, TUNING_FRAMES = 100, 100
 Columns = dict[str, np.ndarray]
 
 
-def cues(assembly: Assembly, views: FrameViews, image: np.ndarray, uv_px: np.ndarray) -> Columns:
+def cues(sides: Sides, views: FrameViews, image: np.ndarray, uv_px: np.ndarray) -> Columns:
     """Return each rival's ungated nu, and the cues, each of which a gate bounds from below."""
     grey = linear_from_srgb(image).mean(axis=2)
     fine, coarse = (
         max(np.quantile(np.abs(np.diff(g[::step], 2, axis=0)), 0.999) for g in (grey, grey.T))
         for step in (1, 4)
     )
-    middle = cut_patches(assembly.scene, views, image, uv_px)[:, 12:52, 12:52]
+    middle = cut_patches(sides.world.scene, views, image, uv_px)[:, 12:52, 12:52]
     return {
-        **{name: assembly.metric(name).score(views, image, uv_px) for name in ("vae", "shadow")},
+        **{
+            name: sides.flight.metric(name).score(views, image, uv_px) for name in ("vae", "shadow")
+        },
         "rule": np.ones(len(views)),
         "near": -views.range_m,
         "facing": views.cos_view,
@@ -62,10 +64,10 @@ def cues(assembly: Assembly, views: FrameViews, image: np.ndarray, uv_px: np.nda
     }
 
 
-def assembled(seed: int, settings: dict[str, object]) -> Assembly:
+def assembled(seed: int, settings: dict[str, object]) -> Sides:
     """Return a short flight of the Gateway that `shadow` steers."""
     short = {"seed": seed, "metric": "shadow", "planner": "lookahead", "duration_orbits": 0.6}
-    return Assembly(load_mission("leo", short | settings)).resolve()
+    return Sides(resolve(load_mission("leo", short | settings)))
 
 
 def labelled() -> Columns:
@@ -73,10 +75,12 @@ def labelled() -> Columns:
     rng, rows = np.random.default_rng(TUNING_SEED), []
     wrong = CASES["wing turned 30°"] | STRAY
     for settings, share in (({}, 0.75), (wrong, 0.25)):
-        assembly = assembled(TUNING_SEED, settings)
-        for look in looks(assembly.scene, assembly.true_scene, int(share * TUNING_FRAMES), rng):
-            for camera in (assembly.mission.camera, *(faulty_camera(rng) for _ in range(6))):
-                row = cues(assembly, look.views, develop(look.radiance, camera, rng), look.uv_px)
+        sides = assembled(TUNING_SEED, settings)
+        for look in looks(
+            sides.world.scene, sides.world.true_scene, int(share * TUNING_FRAMES), rng
+        ):
+            for camera in (sides.mission.camera, *(faulty_camera(rng) for _ in range(6))):
+                row = cues(sides, look.views, develop(look.radiance, camera, rng), look.uv_px)
                 cnr = contrast_to_noise(look.marks, look.radiance, camera)
                 rows.append(row | {"legible": cnr >= MIN_CNR})
     return {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
@@ -104,25 +108,24 @@ def tune(data: Columns, rival: str, kept: float) -> dict[str, float]:
     return dict(zip(RIVALS[rival], bounds(best.x.clip(0)), strict=True))
 
 
-def flown(assembly: Assembly, gates: dict[tuple[str, float], dict[str, float]]) -> np.ndarray:
+def flown(sides: Sides, gates: dict[tuple[str, float], dict[str, float]]) -> np.ndarray:
     """Return the counts of illegible and admitted POIs, for `legibility` and then each rival."""
-    verdicts = np.full((1 + len(gates), len(assembly.scene.pois)), -1)
-    for step in fly(assembly):
+    verdicts = np.full((1 + len(gates), len(sides.world.scene.pois)), -1)
+    for step in fly(sides.flight, sides.world):
         if step.observations is None or not len(step.observations.poi_id):
             continue
-        views, uv_px = assembly.scene.in_frame(step.estimate, assembly.ephemeris)
+        views, uv_px = sides.world.scene.in_frame(step.estimate, sides.world.ephemeris)
         image, ids = step.truth.frame.image, views.poi_id
         row, legible = (
-            cues(assembly, views, image, uv_px),
-            assembly.judge.legible(step.truth.state, ids),
+            cues(sides, views, image, uv_px),
+            sides.grading.judge.legible(step.truth.state, ids),
         )
-        scores = [assembly.metric("legibility").score(views, image, uv_px)] + [
+        scores = [sides.flight.metric("legibility").score(views, image, uv_px)] + [
             row[rival] * np.all([row[cue] >= bound for cue, bound in gate.items()], axis=0)
             for (rival, _), gate in gates.items()
         ]
         for verdict, nu in zip(verdicts, scores, strict=True):
-            observations = replace(step.observations, nu=nu)
-            new = admitted(assembly.mission.seed, observations) & (verdict[ids] < 0)
+            new = observed(sides.mission.seed, step.plan.t_s, ids, nu).admitted & (verdict[ids] < 0)
             verdict[ids[new]] = legible[new]
     return np.c_[(verdicts == 0).sum(axis=1), (verdicts >= 0).sum(axis=1)]
 

@@ -17,7 +17,8 @@ from gnc_core.camera import brightness
 from inspection_metric.legibility.metric import LegibilityMetric, gated
 from inspection_scene.render.sensor import develop
 from orbit_sim.grading.judge import MIN_CNR, contrast_to_noise
-from sunward.assembly import Assembly
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 from sunward.training.legibility_data import looks
 
 FAULTS = {
@@ -31,12 +32,12 @@ EXTREMES = {"ev -12": ("exposure_ev", -12, -12), "blur 8": ("blur_px", 8, 8)}
 CASES = [(name, 256) for name in ("gateway", *SIZES_M)] + [("hubble", 128), ("hubble", 512)]
 
 
-def collect(assembly: Assembly, frames: int) -> dict[str, np.ndarray]:
+def collect(sides: Sides, frames: int) -> dict[str, np.ndarray]:
     """Return rows of probability, verdict and admission for each kind of camera."""
-    mission, kinds = assembly.mission, defaultdict(list)
+    mission, kinds = sides.mission, defaultdict(list)
     rng = np.random.default_rng(mission.seed)
     metric_of = cache(lambda scene: LegibilityMetric(scene, mission.metrics))
-    for look in looks(assembly.scene, assembly.scene, frames, rng):
+    for look in looks(sides.world.scene, sides.world.scene, frames, rng):
         for kind, (key, low, high) in {
             "default": ("exposure_ev", 0, 0),
             **FAULTS,
@@ -78,8 +79,8 @@ def main() -> None:
     print(" | ".join(EXTREMES), "|")
     for target, side_px in CASES:
         settings = {"seed": arguments.seed, "camera.width_px": side_px, "camera.height_px": side_px}
-        assembly = Assembly(mission_for(target, arguments.models, settings)).resolve()
-        kinds = collect(assembly, arguments.frames)
+        sides = Sides(resolve(mission_for(target, arguments.models, settings)))
+        kinds = collect(sides, arguments.frames)
         good, cells = kinds["default"][1] == 1, []
         for probability, legible, _ in (kinds[kind] for kind in FAULTS):
             spoilt = probability[good & (legible == 0)]

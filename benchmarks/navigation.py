@@ -14,11 +14,12 @@ from scipy.stats import chi2
 
 from gnc_core.messages import State
 from gnc_navigation.filter import FilterNavigation
-from sunward.assembly import Assembly
 from sunward.loop import fly
 from sunward.mission.file import load_mission, parse_overrides
+from sunward.mission.resolve import resolve
 from sunward.mission.settings import Mission
 from sunward.record.recorder import Recorder
+from sunward.sides.together import Sides
 from sunward.threads import use_one_blas_thread
 
 BLIND = {"metric": "shadow", "camera.enabled": False}
@@ -46,26 +47,29 @@ def errors(estimate: State, truth: State) -> tuple[np.ndarray, np.ndarray]:
     return np.array(error), np.array(blocks)
 
 
-def filter_only(assembly: Assembly, seed: int, cycles: int = CYCLES) -> tuple[np.ndarray, ...]:
+def filter_only(sides: Sides, seed: int, cycles: int = CYCLES) -> tuple[np.ndarray, ...]:
     """Return the NEES and the size of the errors, shape (2 cycles, BLOCKS), on a scripted flight.
 
     A cycle is a turn of up to 40 degrees with a burn within it, in 1 s steps, and then 50 idle
     steps. Both halves end in a sample. Nothing that is flown depends on the estimate.
     """
-    assembly.mission = assembly.mission.model_copy(update={"seed": seed})
-    simulator, navigation = assembly.simulator(), assembly.navigation()
+    sides.mission = sides.mission.model_copy(update={"seed": seed})
+    simulator, navigation = (
+        sides.world.simulator(),
+        sides.flight.navigation(sides.world.hand_over()),
+    )
     assert isinstance(navigation, FilterNavigation)
     rng, none, samples = np.random.default_rng(seed), np.zeros(3), []
-    inertia = np.array(assembly.mission.chaser.inertia_kgm2)
-    burn_n = assembly.mission.chaser.mass_kg * assembly.keep_out_radius_m
-    burn_n *= 0.05 * assembly.ephemeris.mean_motion_radps
+    inertia = np.array(sides.mission.chaser.inertia_kgm2)
+    burn_n = sides.mission.chaser.mass_kg * sides.flight.monitor.keep_out_m
+    burn_n *= 0.05 * sides.world.ephemeris.mean_motion_radps
     truth = simulator.first()
     assert truth.readings
     navigation.step(truth.readings, none)
     for _ in range(cycles):
         spin_radps, push_n = rng.uniform(-0.02, 0.02, 3), rng.normal(0, burn_n, 3)
         for k in range(90):
-            dt_s = 1.0 if k < 40 else assembly.clock.idle_step_s
+            dt_s = 1.0 if k < 40 else sides.world.clock.idle_step_s
             slip_radps = spin_radps * (k < 20) - truth.state.omega_chaser_radps
             torque_nm, force_n = inertia @ slip_radps * 0.4 / dt_s, push_n * (10 <= k < 13)
             truth = simulator.step(force_n, torque_nm, truth.state.t_s + dt_s, False)
@@ -80,8 +84,8 @@ def filter_only(assembly: Assembly, seed: int, cycles: int = CYCLES) -> tuple[np
 
 def consistency(overrides: dict[str, object], runs: int) -> None:
     """Print the NEES, averaged over runs, against its two-sided 95% bounds."""
-    assembly = Assembly(load_mission("noisy", BLIND | overrides)).resolve()
-    nees, sizes = np.array([filter_only(assembly, seed) for seed in range(runs)]).swapaxes(0, 1)
+    sides = Sides(resolve(load_mission("noisy", BLIND | overrides)))
+    nees, sizes = np.array([filter_only(sides, seed) for seed in range(runs)]).swapaxes(0, 1)
     low, high = chi2.ppf([0.025, 0.975], 3 * runs) / runs
     print(f"{runs} runs. A mean NEES should be 3, and from {low:.2f} to {high:.2f} at 95% of times")
     for block, mean, size in zip(BLOCKS, nees.mean(axis=0).T, sizes.T, strict=True):
@@ -94,12 +98,12 @@ def consistency(overrides: dict[str, object], runs: int) -> None:
 
 def flight(mission: Mission) -> tuple[dict, np.ndarray]:
     """Return a mission's summary, and how many pixels each POI in a frame was from its patch."""
-    assembly, misses_px = Assembly(mission).resolve(), []
-    scene, pose = assembly.scene, assembly.camera.pose_in_target
+    sides, misses_px = Sides(resolve(mission)), []
+    scene, pose = sides.world.scene, sides.world.camera.pose_in_target
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "frames").mkdir()
-        recorder = Recorder(assembly, Path(folder), {})
-        for step in fly(assembly):
+        recorder = Recorder(sides.grading, Path(folder), {})
+        for step in fly(sides.flight, sides.world):
             recorder.step(step)
             if step.observations is not None:
                 miss_px = scene.project(*pose(step.estimate)) - scene.project(
@@ -115,7 +119,7 @@ def missions(overrides: dict[str, object], seeds: list[int]) -> None:
         noisy = load_mission("noisy", BLIND | overrides | {"seed": seed})
         perfect = dict.fromkeys(("thrust_error", "thrust_error_deg", "min_impulse_ns"), 0.0)
         changes = {
-            "start": Assembly(noisy).resolve().mission.start,
+            "start": Sides(resolve(noisy)).mission.start,
             "navigation": noisy.navigation.model_copy(update={"mode": "truth"}),
             "chaser": noisy.chaser.model_copy(update=perfect),
         }

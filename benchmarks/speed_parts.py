@@ -5,7 +5,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from copy import copy
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -14,9 +14,10 @@ import numpy as np
 
 from gnc_control.settings import ControlSettings
 from gnc_control.thrust import TrackingMpc
-from sunward.assembly import Assembly
 from sunward.loop import fly
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 
 BLIND = {"metric": "shadow", "camera.enabled": False, "seed": 7}
 BASILISK = 2600
@@ -54,24 +55,30 @@ def seconds(call: Callable[[int], object], count: int) -> float:
     return (time.process_time() - start) / count
 
 
-def assembled(**settings: object) -> Assembly:
+def assembled(**settings: object) -> Sides:
     """Return a camera-off mission. A double underscore in a name stands for a dot."""
     dotted = {name.replace("__", "."): value for name, value in settings.items()}
-    return Assembly(load_mission("leo", BLIND | dotted)).resolve()
+    return Sides(resolve(load_mission("leo", BLIND | dotted)))
+
+
+def warm_up() -> None:
+    """Load the kernels."""
+    sides = assembled(duration_orbits=0.1)
+    list(fly(sides.flight, sides.world))
 
 
 def loop(arguments: argparse.Namespace) -> None:
     """A whole 6-DoF mission with the camera off and a fixed 1 s step, planning timed apart."""
-    list(fly(assembled(duration_orbits=0.1)))
+    warm_up()
     for pois in (200, 2000):
-        assembly, planning = assembled(pois__count=pois, control__max_step_s=1), Stopwatch()
-        discrete = planning.watch(assembly.discrete_planner(), "_decide")
-        trajectory = planning.watch(assembly.trajectory_planner(), "_join")
+        sides, planning = assembled(pois__count=pois, control__max_step_s=1), Stopwatch()
+        discrete = planning.watch(sides.flight.discrete_planner(), "_decide")
+        trajectory = planning.watch(sides.flight.trajectory_planner(), "_join")
         planning.watch(trajectory, "_turn")
-        assembly.discrete_planner = lambda built=discrete: built
-        assembly.trajectory_planner = lambda built=trajectory: built
+        sides.flight.discrete_planner = lambda built=discrete: built
+        sides.flight.trajectory_planner = lambda built=trajectory: built
         start = time.process_time()
-        flown_s = max(step.plan.t_s for step in fly(assembly))
+        flown_s = max(step.plan.t_s for step in fly(sides.flight, sides.world))
         total_s, planning_s = time.process_time() - start, sum(planning.calls_s)
         rate = flown_s / (total_s - planning_s)
         line = f"{pois} POIs: {rate:.0f} s per CPU s ({flown_s / total_s:.0f} with planning)"
@@ -86,12 +93,12 @@ def loop(arguments: argparse.Namespace) -> None:
 
 def replan(_arguments: argparse.Namespace) -> None:
     """The first plan of `lookahead`, and the later ones."""
-    list(islice(fly(assembled(duration_orbits=0.1)), 10))
+    warm_up()
     for pois in (200, 2000):
-        assembly, watch = assembled(pois__count=pois), Stopwatch()
-        discrete = watch.watch(assembly.discrete_planner(), "_route")
-        assembly.discrete_planner = lambda built=discrete: built
-        list(fly(assembly))
+        sides, watch = assembled(pois__count=pois), Stopwatch()
+        discrete = watch.watch(sides.flight.discrete_planner(), "_route")
+        sides.flight.discrete_planner = lambda built=discrete: built
+        list(fly(sides.flight, sides.world))
         first, *later = watch.calls_s
         print(f"{pois} POIs: {first:.2f} s, then at most {max(later):.2f} s")
 
@@ -100,7 +107,7 @@ def mpc(_arguments: argparse.Namespace) -> None:
     """An MPC step, beside cvxpy re-solving the same parametrised problem with a warm start."""
     import cvxpy as cp
 
-    motion, bound_mps2 = assembled().motion, 0.003
+    motion, bound_mps2 = assembled().flight.motion, 0.003
     errors = np.cumsum(np.random.default_rng(0).normal(0, [0.01] * 3 + [1e-4] * 3, (200, 6)), 0)
     for nodes in (10, 100):
         settings = ControlSettings(mpc_nodes=nodes)
@@ -132,11 +139,11 @@ def patches(_arguments: argparse.Namespace) -> None:
 
     torch.set_num_threads(1)
     for name, pois in product(("vae", "legibility"), (200, 2000)):
-        assembly = assembled(pois__count=pois, orbit__phase_deg=0, camera__enabled=True)
-        state, metric = assembly.vehicle().state, assembly.metric(name)
-        views, uv_px = assembly.scene.in_frame(state, assembly.ephemeris)
-        frame = views, assembly.imager.frame(state).image, uv_px
-        network = ClassifierVae(len(assembly.model.classes)) if name == "vae" else Network()
+        sides = assembled(pois__count=pois, orbit__phase_deg=0, camera__enabled=True)
+        state, metric = sides.world.vehicle().state, sides.flight.metric(name)
+        views, uv_px = sides.world.scene.in_frame(state, sides.world.ephemeris)
+        frame = views, sides.world.imager.frame(state).image, uv_px
+        network = ClassifierVae(len(sides.world.model.classes)) if name == "vae" else Network()
         network.eval()
 
         def eager(network: Any = network, **inputs: np.ndarray) -> list[np.ndarray]:

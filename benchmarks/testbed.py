@@ -18,9 +18,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from sunward.assembly import Assembly
 from sunward.bag_reader import Bag
 from sunward.record.folder import Run
+from sunward.sides.together import Sides
 
 FAULTS = {
     "kill_capture": ("table", signal.SIGKILL),
@@ -64,9 +64,9 @@ def launch(trial: str, out: Path, arguments: list[str]) -> tuple[int, float]:
     return launcher.returncode, fault_s
 
 
-def tracking_m(out: Path, assembly: Assembly) -> np.ndarray:
+def tracking_m(out: Path, sides: Sides) -> np.ndarray:
     """Return the puck's distance from the plan in force, at each of the table's rows in flight."""
-    testbed = assembly.mission.testbed
+    testbed = sides.mission.testbed
     flown = columns(
         [r for r in read(out / "testbed.csv") if r["phase"] == "flying"], "steady_s", "t_s"
     )
@@ -76,7 +76,7 @@ def tracking_m(out: Path, assembly: Assembly) -> np.ndarray:
     plans = {step.plan.path.stamp_s: step.plan.path for step in Bag(out / "bag").steps()}
     for stamp_s, path in plans.items():
         later = t_s >= stamp_s
-        planned_m[later] = assembly.monitor.states(path, t_s[later])[:, :3]
+        planned_m[later] = sides.flight.monitor.states(path, t_s[later])[:, :3]
     planned_m = planned_m @ testbed.R_room_hill.T / testbed.length_scale + testbed.mock_up_m
     return np.linalg.norm(truth[:, 1:] - planned_m, axis=1)
 
@@ -85,9 +85,9 @@ def measure(trial: str, out: Path, arguments: list[str]) -> str:
     """Fly a trial, and describe what happened."""
     status, fault_s = launch(trial, out, arguments)
     run, sent = Run(out), read(out / "testbed.csv")
-    assembly, testbed, summary = Assembly(run.mission), run.mission.testbed, run.summary
+    sides, testbed, summary = Sides(run.mission), run.mission.testbed, run.summary
     truth = columns(read(out / "table.csv"), "steady_s", "x_m", "y_m", "vx_mps", "vy_mps")
-    r_m, radius_m = truth[:, 1:3], assembly.model.radius_m / testbed.length_scale
+    r_m, radius_m = truth[:, 1:3], sides.world.model.radius_m / testbed.length_scale
     gaps_m = (
         np.linalg.norm(r_m - testbed.mock_up_m[:2], axis=1).min() - radius_m,
         np.minimum(r_m - testbed.room_min_m[:2], testbed.room_max_m[:2] - r_m).min(),
@@ -96,7 +96,7 @@ def measure(trial: str, out: Path, arguments: list[str]) -> str:
     text += "{:.3f} m, to the edge {:.3f} m; ".format(*np.subtract(gaps_m, testbed.radius_m))
     sent_s, phases = columns(sent, "steady_s")[:, 0], np.array([row["phase"] for row in sent])
     if trial == "mission":
-        miss_mm = 1000 * tracking_m(out, assembly)
+        miss_mm = 1000 * tracking_m(out, sides)
         return text + (
             f"{summary['sim_time_s'] / testbed.time_scale:.0f} s, {summary['frames']} frames, "
             f"{summary['inspected_lightable']} of {summary['lightable']} lightable POIs; tracking "

@@ -15,9 +15,10 @@ from gnc_core.camera import brightness
 from inspection_metric.patches import PATCH_PX, cut_patches, well_lit
 from inspection_metric.vae.metric import Reading, VaeMetric
 from inspection_scene.render.sensor import develop
-from sunward.assembly import Assembly
 from sunward.dataset import Studio
 from sunward.mission.file import load_mission, parse_overrides
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 
 SEED = 100
 FRAMES = 360
@@ -25,10 +26,10 @@ DARK_CODE = 0.05 * 255
 FAULTS = {"saturated": {"exposure_ev": 4.0}, "blurred": {"blur_px": 4.0}}
 
 
-def collect(assembly: Assembly) -> dict[str, list[np.ndarray]]:
+def collect(sides: Sides) -> dict[str, list[np.ndarray]]:
     """Return the patches, classes and brightness of each kind of view."""
-    rng, camera, kinds = np.random.default_rng(SEED), assembly.mission.camera, defaultdict(list)
-    for shot in islice(chain.from_iterable(map(Studio(assembly, SEED).shots, count())), FRAMES):
+    rng, camera, kinds = np.random.default_rng(SEED), sides.mission.camera, defaultdict(list)
+    for shot in islice(chain.from_iterable(map(Studio(sides.flight, SEED).shots, count())), FRAMES):
         views = shot.views
         for fault, change in ({"": {}} | FAULTS).items():
             image = develop(shot.radiance, camera.model_copy(update=change), rng)
@@ -53,10 +54,10 @@ def main() -> None:
     parser.add_argument("settings", nargs="*")
     arguments = parser.parse_args()
     mission = load_mission("leo", parse_overrides(arguments.settings))
-    assembly = Assembly(mission).resolve()
-    metric = assembly.metric("vae")
+    sides = Sides(resolve(mission))
+    metric = sides.flight.metric("vae")
     assert isinstance(metric, VaeMetric)
-    kinds = collect(assembly)
+    kinds = collect(sides)
     readings = {kind: Reading.of(metric.weights, kinds[kind][0]) for kind in kinds}
     sheet = Image.new("RGB", (14 * (PATCH_PX + 2), len(kinds) * (PATCH_PX + 16)))
     draw, passed = ImageDraw.Draw(sheet), {}
@@ -82,7 +83,7 @@ def main() -> None:
     for c in np.unique(kinds["good"][1]):
         rows = kinds["good"][1] == c
         print(
-            f"| {assembly.model.classes[c]} | {rows.sum()} "
+            f"| {sides.world.model.classes[c]} | {rows.sum()} "
             f"| {np.median(readings['good'].score[rows]):.2f} | {metric.thresholds[c]:.2f} "
             f"| {passed['good'][rows].mean():.0%} |"
         )

@@ -2,12 +2,35 @@
 
 import numpy as np
 
+from gnc_core.chaser import ChaserSettings
 from gnc_core.compiled import compiled
 from gnc_core.rotations import dot
 
 
+class Wheels:
+    """A set of wheels that starts at rest."""
+
+    def __init__(self, chaser: ChaserSettings) -> None:
+        self._allocation, self.momentum_nms = chaser.allocation, np.zeros(len(chaser.wheel_axes))
+        self._inverse_allocation = np.ascontiguousarray(np.linalg.pinv(self._allocation))
+        self._limits = chaser.max_wheel_torque_nm, chaser.max_wheel_momentum_nms
+
+    @property
+    def body_nms(self) -> np.ndarray:
+        """Their momentum in body axes."""
+        return self._allocation @ self.momentum_nms
+
+    def turn(self, torque_nm: np.ndarray, dt_s: float) -> np.ndarray:
+        """Ask them to hold a body torque for a time, and return the torque that they give."""
+        wheels_nm = _wheel_torques_nm(
+            torque_nm, self._inverse_allocation, self.momentum_nms, *self._limits, dt_s
+        )
+        self.momentum_nms = self.momentum_nms - wheels_nm * dt_s
+        return self._allocation @ wheels_nm
+
+
 @compiled()
-def wheel_torques_nm(
+def _wheel_torques_nm(
     torque_nm: np.ndarray,
     inverse_allocation: np.ndarray,
     momentum_nms: np.ndarray,

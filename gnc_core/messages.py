@@ -78,6 +78,8 @@ class Observations:
     t_s: float
     poi_id: np.ndarray
     nu: np.ndarray
+    admitted: np.ndarray
+    """Which of them the frame did inspect. No message carries it: `chance.observed` draws it."""
     findings: np.ndarray | None = None
     """One of `gnc_core.findings.FINDING` for each POI, if the frame was searched for damage."""
 
@@ -212,3 +214,5 @@ class Step:
     plan: Plan
     force_command_n: np.ndarray
     torque_command_nm: np.ndarray
+    dump_command_nm: np.ndarray | None = None
+    """The part of that torque that was asked of the thrusters, if they can load the wheels."""

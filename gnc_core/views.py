@@ -5,6 +5,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from gnc_core.lighting import Lighting
 from gnc_core.rotations import unit
 
 _Views = TypeVar("_Views", bound="Views")
@@ -58,6 +59,18 @@ class FrameViews(Views):
 
     R_target_cam: np.ndarray
     """The same matrix in each row, shape (N, 3, 3)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """An image, with roughly where it was taken from and how it was lit."""
+
+    t_s: float
+    """Tells it from the other pictures, in their random draws."""
+    image: np.ndarray
+    pose: tuple[np.ndarray, np.ndarray]
+    """The camera's position in the target frame, and the matrix R_target_cam."""
+    light: Lighting
 
 
 class Metric(Protocol):

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -12,12 +13,11 @@ from gnc_core.messages import Path
 from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.orbits.relative_motion import RelativeMotion
 from gnc_core.views import Views
+from gnc_planning.outlook import Outlook
+from gnc_planning.progress import Progress
 from gnc_planning.safety.settings import SafetySettings, last_checked_s
 from gnc_planning.settings import PlanningSettings
 from inspection_scene.scene import Scene
-
-if TYPE_CHECKING:
-    from gnc_planning.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,11 @@ class PlanningContext:
     frame_interval_s: float
     forecast: Callable[[Views], np.ndarray]
     seed: int
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        """How well each POI could be inspected at each time."""
+        return Outlook(self.scene, self.ephemeris, self.forecast)
 
     @property
     def berth_m(self) -> float:
@@ -89,7 +94,7 @@ class Planner(Protocol):
     """
 
     def route(
-        self, t_s: float, path: Path, progress: "Progress", fuel_mps: float
+        self, t_s: float, path: Path, progress: Progress, fuel_mps: float
     ) -> tuple[list[Path], float]:
         """Return goals, best first, and when to be asked again.
 

@@ -29,7 +29,7 @@ class DiscretePlanner:
         self, context: PlanningContext, planner: Planner, monitor: Monitor, watch: CameraWatch
     ) -> None:
         self._context, self._planner, self._monitor, self._watch = context, planner, monitor, watch
-        self.progress = Progress(context)
+        self.progress = Progress(context.outlook, context.settings.min_nu, context.safety)
         self._aimer = Aimer(context, planner, self.progress)
         self._fuel = FuelGauge(context.safety, context.motion)
         self._end_s = context.clock.floor(context.ephemeris.duration_s)

@@ -11,10 +11,10 @@ from gnc_ros.node import LockstepNode
 class DiscretePlannerNode(LockstepNode):
     """The estimate, frames, observations and the last plan in, a decision out."""
 
-    def __init__(self, node: Node, planner: DiscretePlanner, poi_count: int) -> None:
+    def __init__(self, node: Node, planner: DiscretePlanner, poi_count: int, seed: int) -> None:
         inputs = [*topics.ESTIMATE, topics.HEALTH, topics.IMAGE, topics.OBSERVATIONS, *topics.PLANS]
         super().__init__(node, inputs, topics.DECISIONS)
-        self._planner, self._poi_count = planner, poi_count
+        self._planner, self._draws = planner, (poi_count, seed)
 
     def run(self) -> Waiting[None]:
         """Decide at each step, once any frame that the last plan asked for has its answer."""
@@ -24,7 +24,7 @@ class DiscretePlannerNode(LockstepNode):
             frame = observations = None
             if plan is not None and plan.capture:
                 frame = yield from self.inbox.frame(state.t_s)
-                observations = yield from self.inbox.observations(state.t_s, self._poi_count)
+                observations = yield from self.inbox.observations(state.t_s, *self._draws)
             decision = self._planner.step(state, frame, observations, plan, self.inbox.now_s())
             self.send(self.outbox.decision(decision))
             plan = yield from self.inbox.plan(state.t_s)

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from gnc_core.chance import admitted
 from gnc_core.compiled import compiled
 from gnc_core.findings import OTHER_GEOMETRY_RAD, Verdict
 from gnc_core.messages import Observations
 from gnc_core.rotations import dot
 from gnc_core.views import FrameViews, Views
-from gnc_planning.context import PlanningContext
 from gnc_planning.outlook import Outlook
+from gnc_planning.safety.settings import SafetySettings
 
 _REMEMBERED_FAILURES = 24
 _SAME_GEOMETRY_RAD = 0.25
@@ -21,21 +20,21 @@ _SECOND_LOOK_NOVELTY = 1 - 0.9 * np.exp(-0.5 * (1.2 * OTHER_GEOMETRY_RAD / _SAME
 class Progress:
     """The inspection state z, and the forecast corrected by what frames have shown."""
 
-    def __init__(self, context: PlanningContext) -> None:
-        self._context, count = context, len(context.scene.pois)
+    def __init__(self, outlook: Outlook, min_nu: float, safety: SafetySettings) -> None:
+        self._outlook, self._min_nu, count = outlook, min_nu, len(outlook.scene.pois)
         self.inspected = np.zeros(count, bool)
         self._doubted = np.zeros(count, bool)
         """Inspected, but waiting for a second look for damage."""
         self.trust = np.ones(count)
         """Falls for a POI each time that it scores below its forecast."""
-        self.safety = context.safety
+        self.safety = safety
         """The constraints to plan within, widened by the estimate's errors at each routing."""
         self._failure_count = np.zeros(count, np.int64)
         self._failures = np.zeros((count, _REMEMBERED_FAILURES, 7))
-        ephemeris = context.ephemeris
+        ephemeris = outlook.ephemeris
         samples = np.clip(ephemeris.duration_s * ephemeris.turn_radps / np.radians(5), 8, 400)
         self._hope_s, step_s = np.linspace(0, ephemeris.duration_s, int(samples), retstep=True)
-        best = Outlook(context).at(self._hope_s, float(step_s))[0]
+        best = outlook.at(self._hope_s, float(step_s))[0]
         self._hope = np.maximum.accumulate(best[::-1])[::-1]
 
     @property
@@ -50,25 +49,25 @@ class Progress:
 
     def update(self, views: FrameViews, uv_px: np.ndarray, observations: Observations) -> None:
         """Take in the answer to a frame, given the POIs that are in it and their pixels."""
-        context = self._context
-        self.inspected[observations.poi_id[admitted(context.seed, observations)]] = True
+        outlook = self._outlook
+        self.inspected[observations.poi_id[observations.admitted]] = True
         nu = np.zeros(len(self.inspected))
         nu[observations.poi_id] = observations.nu
         if observations.findings is not None:
             self._note_doubts(observations.poi_id, observations.findings["verdict"], views)
         # A patch that the frame's edge cuts says little about that geometry.
-        pinhole = context.scene.camera.pinhole
+        pinhole = outlook.scene.camera.pinhole
         inside_px = (pinhole.centre_px - np.abs(uv_px - pinhole.centre_px)).min(axis=1)
-        whole = inside_px * views.range_m >= pinhole.focal_px * context.scene.patch_size_m / 2
+        whole = inside_px * views.range_m >= pinhole.focal_px * outlook.scene.patch_size_m / 2
         aimed = (
             -np.sum(views.to_camera * views.R_target_cam[:, :, 2], axis=1) >= pinhole.cos_half_field
         )
         views = views[~self.inspected[views.poi_id] & (whole | aimed)]
         if not len(views):
             return
-        forecast = context.forecast(views)
+        forecast = outlook.forecast(views)
         shortfall = forecast - nu[views.poi_id]
-        failed = shortfall > context.settings.min_nu / 2
+        failed = shortfall > self._min_nu / 2
         self._remember(views[failed], shortfall[failed], shortfall[failed] / forecast[failed])
 
     def _note_doubts(self, poi_id: np.ndarray, verdict: np.ndarray, views: Views) -> None:
@@ -96,7 +95,7 @@ class Progress:
         fresh = (views.sun_fraction > 0) & (novelty >= _SECOND_LOOK_NOVELTY)
         doubted = self._doubted[views.poi_id]
         novelty[doubted] *= (fresh * np.where(views.unshadowed, 1, _IN_SHADE))[doubted]
-        return self._context.forecast(views) * self.trust[views.poi_id] * novelty
+        return self._outlook.forecast(views) * self.trust[views.poi_id] * novelty
 
     def failed_views(self, poi_id: int) -> np.ndarray:
         """Return the directions from which a POI has disappointed, shape (N, 3)."""
@@ -105,7 +104,7 @@ class Progress:
     def hopeful(self, t_s: float) -> np.ndarray:
         """Return the ids of the wanted POIs that some later view could still inspect."""
         best = self._hope[max(int(self._hope_s.searchsorted(t_s)) - 1, 0)] * self.trust
-        return self.wanted[best[self.wanted] >= self._context.settings.min_nu]
+        return self.wanted[best[self.wanted] >= self._min_nu]
 
 
 @compiled()

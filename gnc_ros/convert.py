@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gnc_core.camera import Pinhole
+from gnc_core.chance import observed
 from gnc_core.errors import InputError
 from gnc_core.findings import FINDING
 from gnc_core.messages import Frame, Observations, Path, Shot, Slew, State
@@ -172,7 +173,7 @@ def cloud_column(message: Any, name: str) -> np.ndarray:
     return np.ndarray(shape, dtype, message.data, field.offset, strides).ravel()
 
 
-def observations_from_cloud(message: Any) -> Observations:
+def observations_from_cloud(message: Any, seed: int) -> Observations:
     """Return the observations in a PointCloud2, whatever its layout and number types."""
     fields = {field.name: field for field in message.fields if 1 <= field.datatype <= 8}
     if not {"id", "nu"} <= set(fields) or fields["id"].datatype > 6:
@@ -186,7 +187,7 @@ def observations_from_cloud(message: Any) -> Observations:
         findings = np.zeros(len(ids), FINDING)
         for name in _FINDING_FIELDS:
             findings[name] = cloud_column(message, name).reshape(findings[name].shape)
-    return Observations(mission_time_s(message), ids.astype(np.int64), nu.astype(float), findings)
+    return observed(seed, mission_time_s(message), ids.astype(np.int64), nu.astype(float), findings)
 
 
 def _trajectory(stamp_s: float, frame: str, knots: Iterable[tuple[float, list, list, list]]) -> Any:

@@ -77,9 +77,9 @@ class Inbox:
         """Return a frame."""
         return convert.frame_from_image((yield from self.take(topics.IMAGE, t_s)))
 
-    def observations(self, t_s: float, poi_count: int) -> Waiting[Observations]:
+    def observations(self, t_s: float, poi_count: int, seed: int) -> Waiting[Observations]:
         """Return the next answer, which may come from a user's node and so is checked."""
-        answer = convert.observations_from_cloud((yield from self.take(topics.OBSERVATIONS)))
+        answer = convert.observations_from_cloud((yield from self.take(topics.OBSERVATIONS)), seed)
         ids, nu = answer.poi_id, answer.nu
         if answer.t_s != t_s:
             fault = "has another stamp. Answer each frame once, with the frame's own stamp"
@@ -136,10 +136,15 @@ class Inbox:
     def commands(self, t_s: float) -> Waiting[tuple[np.ndarray, np.ndarray]]:
         """Return the commanded force and torque."""
         thrust = yield from self.take(topics.FORCE, t_s)
-        attitude = yield from self.take(topics.TORQUE, t_s)
-        return convert.xyz(thrust.wrench.force), convert.xyz(attitude.wrench.torque)
+        return convert.xyz(thrust.wrench.force), (yield from self.torque(topics.TORQUE, t_s))
 
-    def step(self, previous: Plan | None, extra: Collection[Topic] = ()) -> Waiting[Step]:
+    def torque(self, topic: Topic, t_s: float) -> Waiting[np.ndarray]:
+        """Return the torque of a wrench."""
+        return convert.xyz((yield from self.take(topic, t_s)).wrench.torque)
+
+    def step(
+        self, previous: Plan | None, seed: int, extra: Collection[Topic] = ()
+    ) -> Waiting[Step]:
         """Return the step that follows a plan, or the first, given the mission's extra topics.
 
         Topics are read in the order of cause and effect, so the one waited for is the one to blame.
@@ -149,16 +154,17 @@ class Inbox:
         given = (yield from self.take(topics.ACTUATION, t_s)).wrench
         frame = (yield from self.frame(t_s)) if capture else None
         readings = (yield from self.readings(t_s)) if topics.GYRO in extra else None
-        dump = (yield from self.take(topics.DUMP, t_s)) if topics.DUMP in extra else None
+        dump_nm = (yield from self.torque(topics.DUMP, t_s)) if topics.DUMP in extra else None
         force_n, torque_nm = convert.xyz(given.force), convert.xyz(given.torque)
-        dump_nm = dump and convert.xyz(dump.wrench.torque)
         truth = Truth(state, force_n, torque_nm, frame, readings, dump_nm)
         estimate = yield from self.estimate(t_s)
         answer = (yield from self.take(topics.OBSERVATIONS, t_s)) if capture else None
         decision = yield from self.decision(t_s)
         plan = yield from self.plan(t_s)
-        observations = convert.observations_from_cloud(answer) if capture else None
-        return Step(truth, estimate, observations, decision, plan, *(yield from self.commands(t_s)))
+        observations = convert.observations_from_cloud(answer, seed) if capture else None
+        commands, unloads = (yield from self.commands(t_s)), topics.DUMP_COMMAND in extra
+        dump_nm = (yield from self.torque(topics.DUMP_COMMAND, t_s)) if unloads else None
+        return Step(truth, estimate, observations, decision, plan, *commands, dump_nm)
 
     def _named(
         self, topic: Topic, stamp_s: float | None, read: Callable[[Any], Any]

@@ -91,9 +91,14 @@ class Outbox:
         """Return a force command."""
         return [pack(topics.FORCE, convert.wrench(t_s, force_n=force_n.tolist()))]
 
-    def torque(self, t_s: float, torque_nm: np.ndarray) -> list[Packet]:
-        """Return a torque command."""
-        return [pack(topics.TORQUE, convert.wrench(t_s, torque_nm=torque_nm.tolist()))]
+    def torque(self, t_s: float, torque_nm: np.ndarray, dump_nm: np.ndarray | None) -> list[Packet]:
+        """Return a torque command, and any part of it that the thrusters are to give."""
+        parts = (topics.TORQUE, torque_nm), (topics.DUMP_COMMAND, dump_nm)
+        return [
+            pack(topic, convert.wrench(t_s, torque_nm=part.tolist()))
+            for topic, part in parts
+            if part is not None
+        ]
 
     def step(self, step: Step, pinhole: Pinhole) -> list[Packet]:
         """Return all that the graph publishes in one step."""
@@ -104,7 +109,7 @@ class Outbox:
             *self.decision(step.decision),
             *self.plan(step.plan),
             *self.force(step.plan.t_s, step.force_command_n),
-            *self.torque(step.plan.t_s, step.torque_command_nm),
+            *self.torque(step.plan.t_s, step.torque_command_nm, step.dump_command_nm),
         ]
 
     def _odometry(self, pair: tuple[Topic, Topic], state: State) -> list[Packet]:

@@ -43,7 +43,7 @@ SLEW = Topic("/plan/slew", _TRAJECTORY)
 FORCE = Topic("/command/force", _WRENCH)
 TORQUE = Topic("/command/torque", _WRENCH)
 
-DUMP = Topic("/truth/dump", _WRENCH)
+DUMP, DUMP_COMMAND = DUMPS = Topic("/truth/dump", _WRENCH), Topic("/command/dump", _WRENCH)
 GYRO = Topic("/sensors/gyro", "sensor_msgs/msg/Imu")
 STAR = Topic("/sensors/star_tracker", "geometry_msgs/msg/QuaternionStamped")
 FIX = Topic("/sensors/pose_fix", "geometry_msgs/msg/PoseWithCovarianceStamped")

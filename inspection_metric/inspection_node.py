@@ -5,13 +5,13 @@ from rclpy.node import Node
 from gnc_ros import topics
 from gnc_ros.inbox import Waiting
 from gnc_ros.node import LockstepNode
-from inspection_metric.inspector import Inspector
+from inspection_metric.inspector import OnboardInspector
 
 
 class InspectionNode(LockstepNode):
     """Frames and the estimate in, observations out."""
 
-    def __init__(self, node: Node, inspector: Inspector) -> None:
+    def __init__(self, node: Node, inspector: OnboardInspector) -> None:
         super().__init__(node, [topics.IMAGE, *topics.ESTIMATE], [topics.OBSERVATIONS])
         self._inspector = inspector
 

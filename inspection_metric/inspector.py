@@ -1,31 +1,48 @@
-"""The inspection component: a frame and a state in, POIs with their nu out."""
+"""Inspection: a picture in, POIs with their nu out."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from gnc_core.camera import Camera
+from gnc_core.chance import observed
 from gnc_core.messages import Frame, Observations, State
 from gnc_core.orbits.ephemeris import Ephemeris
-from gnc_core.views import Metric
+from gnc_core.views import Metric, Picture
 from inspection_metric.damage.detector import Detector
 from inspection_scene.scene import Scene
 
 
 class Inspector:
-    """Finds the POIs that are in a frame, has the metric judge them, and looks for damage."""
+    """Finds the POIs in a picture, has the metric judge them, and looks for damage.
+
+    It needs no orbit, state or simulator.
+    """
 
     def __init__(
-        self, scene: Scene, ephemeris: Ephemeris, metric: Metric, detector: Detector | None = None
+        self, scene: Scene, metric: Metric, seed: int, detector: Detector | None = None
     ) -> None:
-        self._detector = detector
-        self._scene, self._ephemeris, self.metric = scene, ephemeris, metric
+        self._scene, self._metric, self._seed, self._detector = scene, metric, seed, detector
+
+    def step(self, picture: Picture) -> Observations:
+        """Return every POI in view, even those whose nu is zero."""
+        sun = picture.light.sun_target[None], np.array([picture.light.sun_fraction])
+        views, uv_px = self._scene.seen_from(*picture.pose, *sun)
+        nu = self._metric.score(views, picture.image, uv_px) if len(views) else np.zeros(0)
+        observations = observed(self._seed, picture.t_s, views.poi_id, nu)
+        if self._detector is None or not picture.image.size:
+            return observations
+        findings = self._detector.step(picture, views, observations.admitted)
+        return replace(observations, findings=findings)
+
+
+class OnboardInspector:
+    """The inspection component, which places a frame by the estimate and lights it by the orbit."""
+
+    def __init__(self, inspector: Inspector, camera: Camera, ephemeris: Ephemeris) -> None:
+        self._inspector, self._camera, self._ephemeris = inspector, camera, ephemeris
 
     def step(self, state: State, frame: Frame) -> Observations:
-        """Return every POI in view, even those whose nu is zero."""
-        views, uv_px = self._scene.in_frame(state, self._ephemeris)
-        nu = self.metric.score(views, frame.image, uv_px) if len(views) else np.zeros(0)
-        observations = Observations(frame.t_s, views.poi_id, nu)
-        if self._detector is None or not frame.image.size:
-            return observations
-        findings = self._detector.step(state, frame, views, observations)
-        return replace(observations, findings=findings)
+        """Return the answer to a frame that was taken in a state."""
+        pose, light = self._camera.pose_in_target(state), self._ephemeris.lighting(frame.t_s)
+        return self._inspector.step(Picture(frame.t_s, frame.image, pose, light))

@@ -47,7 +47,7 @@ class Sensors:
                 self._on_the_way.append(self._fix(state, error))
         while self._on_the_way and self._on_the_way[0].t_s + settings.fix_latency_s <= t_s:
             fix = self._on_the_way.popleft()
-        return Readings(t_s, self._q_gyro, omega_radps, star, fix)
+        return Readings(t_s, self._q_gyro.copy(), omega_radps, star, fix)
 
     def _integrate(self, t_s: float, q_eci_chaser: np.ndarray) -> None:
         if self._last:

@@ -19,10 +19,15 @@ class Simulator:
         return self._truth(np.zeros(3), np.zeros(3), False)
 
     def step(
-        self, force_n: np.ndarray, torque_nm: np.ndarray, next_s: float, capture: bool
+        self,
+        force_n: np.ndarray,
+        torque_nm: np.ndarray,
+        next_s: float,
+        capture: bool,
+        dump_nm: np.ndarray | None = None,
     ) -> Truth:
         """Hold the commands until next_s, and take a frame then if asked."""
-        return self._truth(*self.vehicle.advance(force_n, torque_nm, next_s), capture)
+        return self._truth(*self.vehicle.advance(force_n, torque_nm, next_s, dump_nm), capture)
 
     def _truth(self, force_n: np.ndarray, torque_nm: np.ndarray, capture: bool) -> Truth:
         state = self.vehicle.state

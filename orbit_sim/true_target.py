@@ -11,6 +11,7 @@ from gnc_core.camera import CameraSettings
 from gnc_core.chance import generator
 from gnc_core.errors import InputError
 from gnc_core.orbits.ephemeris import Ephemeris
+from gnc_core.orbits.target_motion import TargetMotionSettings
 from gnc_core.rotations import unit
 from gnc_core.settings import Settings, Vector3
 from inspection_scene.load.patterns import first_matches
@@ -44,6 +45,10 @@ class TruthSettings(Settings):
     """Each material is brighter or darker by this share, at the toss of a coin."""
     sun_error_deg: float = Field(0.0, ge=0, le=30)
     """The sunlight in frames comes from this far off the ephemeris, to one side all mission."""
+    attitude_error_deg: Vector3 = (0.0, 0.0, 0.0)
+    """Roll, pitch and yaw that add to `target_motion.rpy_deg`."""
+    drag_scale: float | None = Field(None, ge=0, le=10)
+    """True drag over what is believed. Default: off by `environment.model_error`."""
 
     @model_validator(mode="after")
     def _directions(self) -> "TruthSettings":
@@ -51,6 +56,11 @@ class TruthSettings(Settings):
             if getattr(self, key) is not None and not 0 < math.hypot(*getattr(self, key)) < 1e6:
                 raise ValueError(f"truth.{key} needs a length above 0 and under a million")
         return self
+
+    def motion(self, nominal: TargetMotionSettings) -> TargetMotionSettings:
+        """Return the target's attitude as it really is."""
+        rpy_deg = np.add(nominal.resolved().rpy_deg or 0, self.attitude_error_deg)
+        return nominal.model_copy(update={"rpy_deg": tuple(rpy_deg.tolist())})
 
     def camera(self, nominal: CameraSettings) -> CameraSettings:
         """Return the camera as it really is."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gnc_control.allocation import wheel_torques_nm
+from gnc_control.allocation import Wheels
 from gnc_core.chance import generator
 from gnc_core.chaser import ChaserSettings
 from gnc_core.messages import State
@@ -23,19 +23,19 @@ class Vehicle:
         state_hill: np.ndarray,
         q_hill_chaser_xyzw: np.ndarray,
         t_s: float = 0.0,
+        drag_scale: float | None = None,
     ) -> None:
         self.t_s, self._chaser, self._ephemeris = t_s, chaser, ephemeris
         self._inertia = np.array(chaser.inertia_kgm2, dtype=float)
         self._inverse_inertia = np.linalg.inv(self._inertia)
-        self._allocation = chaser.allocation
-        self._inverse_allocation = np.ascontiguousarray(np.linalg.pinv(self._allocation))
-        self.wheel_momentum_nms = np.zeros(len(chaser.wheel_axes))
+        self.wheels = Wheels(chaser)
         self._thrusters = Thrusters(chaser, seed) if chaser.thrust_errors.any() else None
         self.dump_nm = np.zeros(3) if self._thrusters else None
         """The couple that unloaded the wheels in the last step; None with perfect thrusters."""
 
         signs = generator(seed, "disturbance").choice([-1, 1], 2)
         drag, solar = 1 + ephemeris.environment.model_error * signs
+        drag = drag if drag_scale is None else drag_scale
         push = drag * ephemeris.drag_eci_mps2.values + solar * ephemeris.solar_eci_mps2.values
         self._world = np.c_[ephemeris.r_eci_m.values, push]
 
@@ -55,32 +55,30 @@ class Vehicle:
         return State(
             t_s,
             *dynamics.in_hill(self._y, ephemeris.q_eci_hill(t_s), ephemeris.omega_hill_radps(t_s)),
-            self._y[dynamics.OMEGA],
+            self._y[dynamics.OMEGA].copy(),
             ephemeris.q_hill_target(t_s),
             ephemeris.omega_target_radps(t_s),
         )
 
     def advance(
-        self, force_n: np.ndarray, torque_nm: np.ndarray, until_s: float
+        self,
+        force_n: np.ndarray,
+        torque_nm: np.ndarray,
+        until_s: float,
+        dump_nm: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Hold a commanded body force and torque, and return what the actuators gave."""
+        """Hold a commanded body force and torque, and return what the actuators gave.
+
+        dump_nm is the part of the torque that is asked of the thrusters, and not of the wheels.
+        """
         chaser, dt_s = self._chaser, until_s - self.t_s
         force_n, thrust_nm = chaser.deliverable_n(force_n, dt_s), None
         if self._thrusters:
             force_n, thrust_nm = self._thrusters.fire(force_n)
-            stored_nms = self._inertia @ self._y[dynamics.OMEGA] + self._y[dynamics.WHEELS]
-            self.dump_nm = self._thrusters.dump(stored_nms, dt_s)
+            most_nm = chaser.max_thrust_n * chaser.radius_m
+            self.dump_nm = np.zeros(3) if dump_nm is None else dump_nm.clip(-most_nm, most_nm)
             thrust_nm, torque_nm = thrust_nm + self.dump_nm, torque_nm - self.dump_nm
-        wheels_nm = wheel_torques_nm(
-            torque_nm,
-            self._inverse_allocation,
-            self.wheel_momentum_nms,
-            chaser.max_wheel_torque_nm,
-            chaser.max_wheel_momentum_nms,
-            dt_s,
-        )
-        torque_nm = self._allocation @ wheels_nm
-        self.wheel_momentum_nms = self.wheel_momentum_nms - wheels_nm * dt_s
+        torque_nm = self.wheels.turn(torque_nm, dt_s)
         self._y = dynamics.advance(
             self._y,
             self.t_s,

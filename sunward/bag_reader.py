@@ -56,9 +56,9 @@ class Bag:
         A recording that began late, or that dropped messages, has gaps: there a step's time is
         not the `next_s` of the plan before it.
         """
-        optional = *topics.SENSORS, topics.HEALTH, topics.DUMP
+        optional = *topics.SENSORS, topics.HEALTH, *topics.DUMPS
         inbox, extra = Inbox(), {topic for topic, _ in self.packets(optional)}
-        joined = _join(inbox, extra)
+        joined = _join(inbox, extra, self.mission.seed)
         for topic, data in self.packets((*topics.STEP, *extra)):
             inbox.put(topic, data)
             while isinstance(step := next(joined), Step):
@@ -102,14 +102,14 @@ def storage_files(path: Path) -> list[Path]:
     return sorted(filter(Path.is_file, files), key=lambda file: (len(file.name), file.name))
 
 
-def _join(inbox: Inbox, extra: set[Topic]) -> Iterator[Step | Topic]:
+def _join(inbox: Inbox, extra: set[Topic], seed: int) -> Iterator[Step | Topic]:
     """Yield steps, or the topic waited for. After a gap, pick up from the next plan."""
     plan, lost = None, False
     while True:
         try:
             if lost:
                 plan = yield from inbox.plan()
-            step = yield from inbox.step(plan, extra)
+            step = yield from inbox.step(plan, seed, extra)
             plan, lost = step.plan, False
             yield step
         except StreamError:

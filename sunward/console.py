@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from sunward.assembly import Assembly
+from inspection_scene.model import TargetModel
 from sunward.record.folder import Run
 from sunward.report.remarks import aftermath, misses, remarks
 
@@ -19,9 +19,8 @@ def progress_bar(show: bool = True) -> Progress:
     return Progress(*columns, console=OUT, transient=True, disable=not (show and OUT.is_terminal))
 
 
-def print_target(assembly: Assembly) -> None:
+def print_target(model: TargetModel) -> None:
     """Say what was loaded, so that a wrong scale is seen before the flight."""
-    model = assembly.model
     size = " x ".join(f"{extent_m:.3g}" for extent_m in model.extents_m)
     OUT.print(f"Target     {model.name}: {size} m, {len(model.classes)} classes")
     for note in model.notes:

@@ -23,9 +23,9 @@ from inspection_scene.rays import RayCaster
 from inspection_scene.render.renderer import Renderer
 from inspection_scene.render.sensor import develop
 from inspection_scene.scene import Scene
-from sunward.assembly import Assembly
 from sunward.cluster.parcel import Parcel
 from sunward.cluster.workers import in_order
+from sunward.sides.nominal import Nominal
 
 if TYPE_CHECKING:
     from isaac_bridge.renderer import IsaacRenderer
@@ -56,8 +56,8 @@ class Shot:
 class Studio:
     """Renders the orbits of one data set. It travels to a worker without what it has built."""
 
-    def __init__(self, assembly: Assembly, seed: int) -> None:
-        self._mission, self._model, self._seed = assembly.mission, assembly.model, seed
+    def __init__(self, nominal: Nominal, seed: int) -> None:
+        self._mission, self._model, self._seed = nominal.mission, nominal.model, seed
         texture = self._mission.render.earth_texture
         self._earth = Parcel.of(texture, set()) if texture else None
 
@@ -76,7 +76,11 @@ class Studio:
     def _renderer(self) -> "Renderer | IsaacRenderer":
         mission = self._mission
         if mission.render.engine == "isaac":
-            return Assembly(mission).isaac(self._model, mission.camera)
+            from isaac_bridge.renderer import IsaacRenderer
+
+            return IsaacRenderer(
+                self._model, mission.camera, mission.chaser.radius_m, mission.render
+            )
         earth = {"earth_texture": self._earth and self._earth.unpack()}
         pinhole = self._scenes[0].camera.pinhole
         return Renderer(self._model, pinhole, mission.render.model_copy(update=earth))
@@ -127,22 +131,22 @@ class Studio:
 
 
 def render_patches(
-    assembly: Assembly,
+    nominal: Nominal,
     seed: int,
     progress: Callable[[float], None],
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> PatchSet:
     """Return the data set that the mission's `training` section asks for, whoever renders it."""
-    training, orbits = assembly.mission.training, range(assembly.mission.training.orbits)
-    if assembly.mission.render.engine == "isaac":  # It takes a whole GPU.
+    training, orbits = nominal.mission.training, range(nominal.mission.training.orbits)
+    if nominal.mission.render.engine == "isaac":  # It takes a whole GPU.
         scheduler, workers = None, 1
     jobs = [orbits[first : first + _ORBITS_PER_JOB] for first in orbits[::_ORBITS_PER_JOB]]
     most = training.orbits * training.frames * training.patches
     patches, count = np.empty((most, PATCH_PX, PATCH_PX, 3), np.uint8), 0
     views, columns = [], []
     for done, frames in enumerate(
-        in_order(Studio(assembly, seed).patches, jobs, scheduler, workers), 1
+        in_order(Studio(nominal, seed).patches, jobs, scheduler, workers), 1
     ):
         for frame in frames:
             patches[count : count + len(frame.patches)] = frame.patches

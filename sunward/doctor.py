@@ -10,10 +10,12 @@ from gnc_core.errors import InputError
 from inspection_scene.render.variant import MIN_LLVM, choose_variant
 from isaac_bridge.checks import first_run_checks
 from isaac_bridge.process import VARIABLE, isaac_python
-from sunward.assembly import Assembly
+from isaac_bridge.renderer import IsaacRenderer
 from sunward.console import OUT
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
 from sunward.ros.environment import ros_environment
+from sunward.sides.world import World
 
 Finding = tuple[str, str]
 """`ok`, `slow`, `absent` or `FAILED`, and what was found."""
@@ -80,10 +82,11 @@ def _isaac() -> Iterator[Finding]:
         yield "FAILED" if os.environ.get(VARIABLE) else "absent", str(error)
         return
     yield "ok", f"Found {python}. Its first start compiles shaders, which takes minutes."
-    assembly = Assembly(load_mission("leo")).resolve()
+    world = World(resolve(load_mission("leo")))
+    mission = world.mission
     try:
         for passed, text in first_run_checks(
-            assembly.isaac(assembly.model, assembly.mission.camera)
+            IsaacRenderer(world.model, mission.camera, mission.chaser.radius_m, mission.render)
         ):
             yield "ok" if passed else "FAILED", text
     except ChildProcessError as error:

@@ -14,9 +14,9 @@ from gnc_planning.safety.confidence import distrust
 from gnc_planning.safety.fuel import FuelGauge
 from gnc_planning.safety.settings import READY
 from gnc_planning.slew import SlewLimits
-from orbit_sim.sensors import Sensors
-from sunward.assembly import Assembly
 from sunward.mission.berth import RANGE_BERTHS, Upsets
+from sunward.sides.flight import Flight
+from sunward.sides.world import World
 
 _LEAST_FEATURE_PX = 1.5
 _USUAL_BERTHS = 1.3
@@ -56,18 +56,18 @@ def refuse(checks: list[Check]) -> None:
         raise InputError("\n".join(failed))
 
 
-def preflight(assembly: Assembly) -> list[Check]:
+def preflight(flight: Flight) -> list[Check]:
     """Return the checks of a resolved mission."""
-    upsets = Upsets.of(assembly.mission)
-    checks = [*_berth(assembly, upsets), *_thrusters(assembly, upsets), *_wheels(assembly)]
+    upsets = Upsets.of(flight.mission)
+    checks = [*_berth(flight, upsets), *_thrusters(flight, upsets), *_wheels(flight)]
     if not any(check.fix for check in checks):  # Or these would only repeat the cause.
-        checks += [*_start(assembly), *_budget(assembly), *_camera(assembly), *_filter(assembly)]
-    return checks + list(_ignored(assembly))
+        checks += [*_start(flight), *_budget(flight), *_camera(flight), *_filter(flight)]
+    return checks + list(_ignored(flight))
 
 
-def _berth(assembly: Assembly, upsets: Upsets) -> Iterator[Check]:
-    safety, range_m = assembly.mission.safety, assembly.mission.limits.max_range_m
-    keep_out_m, room_m = assembly.keep_out_radius_m, upsets.room_m
+def _berth(flight: Flight, upsets: Upsets) -> Iterator[Check]:
+    safety, range_m = flight.mission.safety, flight.mission.limits.max_range_m
+    keep_out_m, room_m = flight.monitor.keep_out_m, upsets.room_m
     assert range_m and safety.berth_m
     wanted_m = upsets.berth_m(keep_out_m) if safety.passively_safe else keep_out_m + upsets.stray_m
     berth_m = max(safety.berth_m, wanted_m)
@@ -82,7 +82,7 @@ def _berth(assembly: Assembly, upsets: Upsets) -> Iterator[Check]:
         f"radius of {keep_out_m:.3g} m."
     )
     fix = ""
-    if RANGE_BERTHS * berth_m > max(_MOST_RANGE_RADII * assembly.model.radius_m, 3 * keep_out_m):
+    if RANGE_BERTHS * berth_m > max(_MOST_RANGE_RADII * flight.model.radius_m, 3 * keep_out_m):
         fix = f"From so far, no lens shows this target well. {verb} '{key}'."
     elif range_m < _LEAST_RANGE_BERTHS * berth_m:
         fix = (
@@ -92,8 +92,8 @@ def _berth(assembly: Assembly, upsets: Upsets) -> Iterator[Check]:
     yield Check("Berth", finding, fix)
 
 
-def _thrusters(assembly: Assembly, upsets: Upsets) -> Iterator[Check]:
-    mission, chaser = assembly.mission, assembly.mission.chaser
+def _thrusters(flight: Flight, upsets: Upsets) -> Iterator[Check]:
+    mission, chaser = flight.mission, flight.mission.chaser
     assert mission.safety.berth_m
     push_mps2 = (1 + mission.environment.model_error) * upsets.push_mps2
     least = getattr(load_plugin("planner", mission.planner), "least_accel", _LEAST_ACCEL)
@@ -108,17 +108,17 @@ def _thrusters(assembly: Assembly, upsets: Upsets) -> Iterator[Check]:
     cause = "drag" if upsets.peak_drag_mps2 > upsets.solar_mps2 else "solar pressure"
     key = next(key for key, (name, _) in _CAUSES.items() if name == cause)
     fix = "Raise 'chaser.max_thrust_n', or lower 'chaser.mass_kg'"
-    if holding_n >= needed_n or upsets.room_m[key] > assembly.keep_out_radius_m:
+    if holding_n >= needed_n or upsets.room_m[key] > flight.monitor.keep_out_m:
         finding += f" of {cause}" if holding_n >= needed_n else f" that are wide enough for {cause}"
         fix += f" or '{key}'"
     yield Check("Thrusters", f"{finding}.", f"{fix}." * (chaser.max_thrust_n < needed_n))
 
 
-def _wheels(assembly: Assembly) -> Iterator[Check]:
-    chaser, most_s = assembly.mission.chaser, _TURN_ORBITS * assembly.ephemeris.period_s
+def _wheels(flight: Flight) -> Iterator[Check]:
+    chaser, most_s = flight.mission.chaser, _TURN_ORBITS * flight.ephemeris.period_s
 
     def turn_s(**stronger: float) -> float:
-        limits = SlewLimits.of(chaser.model_copy(update=stronger), assembly.clock)
+        limits = SlewLimits.of(chaser.model_copy(update=stronger), flight.clock)
         return limits.duration_s(np.radians(_TURN_DEG))
 
     finding = f"The wheels turn the chaser by {_TURN_DEG:.0f} degrees in {turn_s():.0f} s"
@@ -142,18 +142,18 @@ def _wheels(assembly: Assembly) -> Iterator[Check]:
     )
 
 
-def _start(assembly: Assembly) -> Iterator[Check]:
-    mission, safety = assembly.mission, assembly.mission.safety
+def _start(flight: Flight) -> Iterator[Check]:
+    mission, safety = flight.mission, flight.mission.safety
     coast = Path.coasting(0.0, 0.0, mission.start.state_hill)
-    if objection := assembly.monitor.objection(coast, 0, assembly.ephemeris.period_s / 48, safety):
+    if objection := flight.monitor.objection(coast, 0, flight.ephemeris.period_s / 48, safety):
         fix = "Change or remove 'start', or change the limit in 'safety'."
         yield Check("Start", f"The start is not safe: {objection}.", fix)
 
 
-def _budget(assembly: Assembly) -> Iterator[Check]:
-    safety = assembly.mission.safety
+def _budget(flight: Flight) -> Iterator[Check]:
+    safety = flight.mission.safety
     if (budget_mps := safety.delta_v_budget_mps) is not None:
-        least_mps = FuelGauge(safety, assembly.motion).least_budget_mps
+        least_mps = FuelGauge(safety, flight.motion).least_budget_mps
         yield Check(
             "Budget",
             f"Of the budget's {budget_mps:.3g} m/s, {least_mps:.2g} m/s is kept for leaving.",
@@ -161,15 +161,15 @@ def _budget(assembly: Assembly) -> Iterator[Check]:
         )
 
 
-def _camera(assembly: Assembly) -> Iterator[Check]:
-    mission = assembly.mission
+def _camera(flight: Flight) -> Iterator[Check]:
+    mission = flight.mission
     judged = load_plugin("metric", mission.metric).needs_image
     if not (mission.camera.enabled and (judged or mission.detection.enabled)):
         return
     camera, feature_m = mission.camera, mission.limits.feature_size_m
     assert mission.safety.berth_m and feature_m
-    range_m = _USUAL_BERTHS * mission.safety.berth_m - assembly.model.radius_m / 4
-    px_per_m = assembly.camera.pinhole.focal_px / range_m
+    range_m = _USUAL_BERTHS * mission.safety.berth_m - flight.model.radius_m / 4
+    px_per_m = flight.camera.pinhole.focal_px / range_m
     feature_px, least_px = feature_m * px_per_m, max(_LEAST_FEATURE_PX, camera.blur_px)
     fix = (
         f"Raise 'limits.feature_size_m' to {1.05 * least_px / px_per_m:.2g} or more, raise "
@@ -185,14 +185,15 @@ def _camera(assembly: Assembly) -> Iterator[Check]:
     )
 
 
-def _filter(assembly: Assembly) -> Iterator[Check]:
+def _filter(flight: Flight) -> Iterator[Check]:
     """Rehearse the first drift, with no outage, until the estimate is good enough to burn on."""
-    mission, ephemeris, clock = assembly.mission, assembly.ephemeris, assembly.clock
-    if not isinstance(navigation := assembly.navigation(), FilterNavigation):
-        return
+    mission, ephemeris, clock = flight.mission, flight.ephemeris, flight.clock
     settings = mission.navigation.model_copy(update={"fix_outage_orbits": None})
-    sensors = Sensors(settings, ephemeris, assembly.model.radius_m, mission.seed)
-    vehicle, none, safety = assembly.vehicle(), np.zeros(3), mission.safety
+    rehearsal = World(mission.model_copy(update={"navigation": settings}))
+    navigation, sensors = flight.navigation(rehearsal.hand_over()), rehearsal.sensors()
+    if not (sensors and isinstance(navigation, FilterNavigation)):
+        return
+    vehicle, none, safety = rehearsal.vehicle(), np.zeros(3), mission.safety
     most_s = _WAITING_SHARE * safety.max_drift_orbits * ephemeris.period_s
     while True:
         estimate = navigation.step(sensors.read(vehicle.state), none)
@@ -212,10 +213,10 @@ def _filter(assembly: Assembly) -> Iterator[Check]:
     )
 
 
-def _ignored(assembly: Assembly) -> Iterator[Check]:
+def _ignored(flight: Flight) -> Iterator[Check]:
     """A run of any release may have filled in the filter's defaults, so those are no mistake."""
-    navigation, usual = assembly.mission.navigation, NavigationSettings()
-    filled = usual.resolved(assembly.keep_out_radius_m, assembly.ephemeris.period_s, 1.0)
+    navigation, usual = flight.mission.navigation, NavigationSettings()
+    filled = usual.resolved(flight.monitor.keep_out_m, flight.ephemeris.period_s, 1.0)
     ignored = [
         f"'navigation.{name}'"
         for name, value in navigation

@@ -6,34 +6,35 @@ from pathlib import Path
 import numpy as np
 
 from gnc_core.messages import Step
-from sunward.assembly import Assembly
 from sunward.console import print_target, progress_bar
 from sunward.interrupts import stoppable, uninterrupted
 from sunward.loop import fly
+from sunward.mission.resolve import resolve
 from sunward.mission.settings import Mission
 from sunward.preflight import preflight, refuse
 from sunward.record.bag import FlightLog
 from sunward.record.folder import Run, check_unused, create_run_folder
 from sunward.record.recorder import Recorder, provenance
 from sunward.report.single import finish_run
+from sunward.sides.together import Sides
 from sunward.training.train import ensure_trained
 
 
-def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Assembly, Path]:
+def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Sides, Path]:
     """Do all that can refuse a mission, and only then create its run folder."""
     check_unused(out)
-    assembly = Assembly(mission).resolve()
+    sides = Sides(resolve(mission))
     if verbose:
-        print_target(assembly)
-    refuse(preflight(assembly))
-    assembly.check()
-    ensure_trained(assembly, verbose)
-    assembly.metric(mission.metric)
-    assembly.metric(mission.forecast or mission.metric)
-    assembly.lightable  # noqa: B018  It is slow, and a folder should not be without a summary.
-    folder = create_run_folder(assembly.mission, out)
-    Recorder(assembly, folder, {"renderer": None})  # So that a run killed as it starts opens too.
-    return assembly, folder
+        print_target(sides.flight.model)
+    refuse(preflight(sides.flight))
+    sides.world.check()
+    ensure_trained(sides.flight, verbose)
+    sides.flight.metric(mission.metric)
+    sides.flight.metric(mission.forecast or mission.metric)
+    sides.grading.lightable  # noqa: B018  It is slow, and a folder must have a summary.
+    folder = create_run_folder(sides.mission, out)
+    Recorder(sides.grading, folder, {"renderer": None})  # So that a killed run opens too.
+    return sides, folder
 
 
 def run(mission: Mission, out: str | Path | None = None, verbose: bool = False) -> Run:
@@ -43,15 +44,15 @@ def run(mission: Mission, out: str | Path | None = None, verbose: bool = False) 
 
 @stoppable()
 def record(
-    assembly: Assembly, folder: Path, verbose: bool, watch: Callable[[Step], None] | None = None
+    sides: Sides, folder: Path, verbose: bool, watch: Callable[[Step], None] | None = None
 ) -> Run:
     """Fly a prepared mission into its folder. `watch` sees each step."""
-    facts = provenance(assembly)
-    recorder, ending = Recorder(assembly, folder, facts), ""
+    facts = provenance(sides)
+    recorder, ending = Recorder(sides.grading, folder, facts), ""
     try:
-        with progress_bar(verbose) as bar, FlightLog(assembly, folder, facts) as log:
-            task = bar.add_task("Flying", total=assembly.ephemeris.duration_s)
-            for step in fly(assembly):
+        with progress_bar(verbose) as bar, FlightLog(sides.grading, folder, facts) as log:
+            task = bar.add_task("Flying", total=sides.world.ephemeris.duration_s)
+            for step in fly(sides.flight, sides.world):
                 with uninterrupted():  # Half of a record would spoil the bag.
                     last = recorder.step(step)
                     log.step(step, recorder.inspected_s)

@@ -39,3 +39,21 @@ def stand_in(tmp_path_factory):
 def working_ctrl_c():
     """A shell starts background jobs with Ctrl-C ignored, and their children inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="module")
+def ros(tmp_path_factory):
+    """The environment of a ROS 2 that stays on loopback."""
+    from gnc_core.errors import InputError
+    from sunward.ros.environment import ros_environment
+
+    try:
+        environment = ros_environment(os.environ)
+    except InputError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+    logs = tmp_path_factory.mktemp("ros_logs")
+    return environment | {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_DOMAIN_ID": str(20 + os.getpid() % 60),
+        "ROS_LOG_DIR": str(logs),
+    }

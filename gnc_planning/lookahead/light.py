@@ -3,7 +3,6 @@
 import numpy as np
 
 from gnc_planning.context import PlanningContext
-from gnc_planning.outlook import Outlook
 
 _DIM = 0.6
 """A POI is dim if its mean forecast over viewpoints never reaches this, and no view is certain."""
@@ -13,7 +12,7 @@ class Light:
     """The outlook at evenly spaced samples from the mission's start, worked out as needed."""
 
     def __init__(self, context: PlanningContext, sample_s: float) -> None:
-        self._context, self._sample_s, self._outlook = context, sample_s, Outlook(context)
+        self._context, self._sample_s = context, sample_s
         self._known = np.zeros((2, 0, len(context.scene.pois)))
 
     def lit(self, samples: np.ndarray, share: float) -> np.ndarray:
@@ -37,5 +36,5 @@ class Light:
     def _at(self, samples: np.ndarray) -> np.ndarray:
         new_s = np.arange(self._known.shape[1], samples[-1] + 1) * self._sample_s
         if new_s.size:
-            self._known = np.hstack([self._known, self._outlook.at(new_s, self._sample_s)])
+            self._known = np.hstack([self._known, self._context.outlook.at(new_s, self._sample_s)])
         return self._known[:, samples]

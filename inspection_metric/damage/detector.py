@@ -4,10 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from gnc_core.chance import admitted
 from gnc_core.findings import FINDING, OTHER_GEOMETRY_RAD, Verdict
-from gnc_core.messages import Frame, Observations, State
-from gnc_core.views import Views
+from gnc_core.views import Picture, Views
 from inspection_metric.damage.examiner import Examiner, Look
 
 _SETTLED, _NOMINAL, _DOUBTFUL, _SUSPECT = -4.0, -2.0, 0.0, 7.0
@@ -21,25 +19,22 @@ _MAX_LOOKS = 8
 class Detector:
     """Looks at a POI in the frame that admits it, and in later ones until it is settled."""
 
-    def __init__(self, examiner: Examiner, feature_m: float, seed: int) -> None:
-        self._examiner, self._feature_m, self._seed = examiner, feature_m, seed
+    def __init__(self, examiner: Examiner, feature_m: float) -> None:
+        self._examiner, self._feature_m = examiner, feature_m
         self._looks: dict[int, list[Look]] = {}
 
-    def step(
-        self, state: State, frame: Frame, views: Views, observations: Observations
-    ) -> np.ndarray:
-        """Return a finding for each row of the observations, which are those of the views."""
+    def step(self, picture: Picture, views: Views, admitted: np.ndarray) -> np.ndarray:
+        """Return a finding for each view, given which of them the metric admitted."""
         findings = np.zeros(len(views), FINDING)
-        passed = admitted(self._seed, observations)
-        rows = [k for k in range(len(views)) if self._is_due(views, k, passed[k])]
+        rows = [k for k in range(len(views)) if self._is_due(views, k, admitted[k])]
         if not rows:
             return findings
-        looks = self._examiner.examine(state, frame.image, views[np.array(rows)])
+        looks = self._examiner.examine(picture, views[np.array(rows)])
         for k, look in zip(rows, looks, strict=True):
             history = self._looks.setdefault(int(views.poi_id[k]), [])
             history.append(look)
-            verdict, picture = verdict_of(history, self._feature_m), look.expected.ravel()
-            findings[k] = verdict, look.evidence, look.place_px, look.window_px, picture
+            verdict, expected = verdict_of(history, self._feature_m), look.expected.ravel()
+            findings[k] = verdict, look.evidence, look.place_px, look.window_px, expected
         return findings
 
     def _is_due(self, views: Views, k: int, passed: bool) -> bool:

@@ -10,9 +10,7 @@ from PIL import Image
 from gnc_core.camera import CameraSettings
 from gnc_core.chance import generator
 from gnc_core.findings import PICTURE_PX
-from gnc_core.messages import State
-from gnc_core.orbits.ephemeris import Ephemeris
-from gnc_core.views import Views
+from gnc_core.views import Picture, Views
 from inspection_metric.damage.features import SIDE, describe, fit_albedos, shrunk
 from inspection_metric.damage.windows import Window, WindowCutter
 from inspection_metric.settings import DetectionSettings
@@ -40,18 +38,17 @@ class Look:
 
 
 class Examiner:
-    """Compares frames with the flight model. A look depends only on the frame and the state."""
+    """Compares frames with the flight model. A look depends only on its picture."""
 
     def __init__(
         self,
         scene: Scene,
-        ephemeris: Ephemeris,
         settings: DetectionSettings,
         camera: CameraSettings,
         render: RenderSettings,
         path: Path = SHIPPED_WEIGHTS,
     ) -> None:
-        self._scene, self._ephemeris, self._settings = scene, ephemeris, settings
+        self._scene, self._settings = scene, settings
         self._camera, self._cutter = camera, WindowCutter(scene, settings, camera, render)
         self._path = path
 
@@ -59,11 +56,10 @@ class Examiner:
     def _weights(self) -> Weights:
         return Weights(self._path, "damage")
 
-    def examine(self, state: State, image: np.ndarray, views: Views) -> list[Look]:
+    def examine(self, picture: Picture, views: Views) -> list[Look]:
         """Return a look for each view."""
-        pose, light = self._scene.camera.pose_in_target(state), self._ephemeris.lighting(state.t_s)
-        seed = int(generator(0, "expected", state.t_s).integers(2**31))
-        windows = self._cutter.cut(pose, light, image, views, seed)
+        seed = int(generator(0, "expected", picture.t_s).integers(2**31))
+        windows = self._cutter.cut(picture.pose, picture.light, picture.image, views, seed)
         return [self._look(window, views[k : k + 1]) for k, window in enumerate(windows)]
 
     def _look(self, window: Window, view: Views) -> Look:

@@ -39,7 +39,7 @@ _VAGUE = (None, "truss", "habitat")
 
 
 @dataclass(frozen=True)
-class _Look:
+class _Appearance:
     area: float
     flatness: float
     """1 when all triangles are parallel, 1/3 when they face every way alike."""
@@ -81,7 +81,7 @@ def _inherited(path: str) -> str | None:
     return next(filter(None, map(_by_keyword, reversed(path.split("/")))), None)
 
 
-def _look(mesh: Mesh) -> _Look:
+def _look(mesh: Mesh) -> _Appearance:
     cross = face_cross(mesh.vertices, mesh.faces).astype(float)
     weight = np.linalg.norm(cross, axis=1)
     flatness = np.linalg.eigvalsh(cross.T @ (cross / weight[:, None]))[-1] / weight.sum()
@@ -91,10 +91,12 @@ def _look(mesh: Mesh) -> _Look:
         faces = mesh.faces[rng.choice(len(weight), 200, p=weight / weight.sum())]
         uv = np.einsum("ij,ijk->ik", rng.dirichlet(np.ones(3), 200), mesh.uv[faces])
         color *= linear_from_srgb(texels(mesh.material.color_texture, uv)[:, :3]).mean(axis=0)
-    return _Look(weight.sum() / 2, flatness, color)
+    return _Appearance(weight.sum() / 2, flatness, color)
 
 
-def _sheets(meshes: list[Mesh], looks: list[_Look], named: list[str | None]) -> dict[int, str]:
+def _sheets(
+    meshes: list[Mesh], looks: list[_Appearance], named: list[str | None]
+) -> dict[int, str]:
     """Find wings and radiators that have no such name: large flat sheets, dark or pale."""
     large = 0.02 * sum(look.area for look in looks)
     free = [i for i, name in enumerate(named) if name in _VAGUE]
@@ -121,7 +123,7 @@ def _sheets(meshes: list[Mesh], looks: list[_Look], named: list[str | None]) -> 
     return found
 
 
-def _by_color(look: _Look) -> str:
+def _by_color(look: _Appearance) -> str:
     red, green, blue = look.color
     if red > 0.15 and red > green > 1.5 * blue and green > 0.4 * red:
         return "foil"

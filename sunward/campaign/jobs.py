@@ -16,13 +16,15 @@ from gnc_core.plugins import load_plugin
 from inspection_metric.vae.metric import SHIPPED_WEIGHTS
 from inspection_scene.load.prepare import prepare
 from inspection_scene.load.settings import TargetSettings
-from sunward.assembly import Assembly
 from sunward.campaign.origin import ours, plugin_digest
 from sunward.campaign.study import PATH_KEYS, Study, Trial
 from sunward.cluster.parcel import Parcel
 from sunward.console import progress_bar
+from sunward.mission.resolve import resolve
 from sunward.mission.settings import Mission
 from sunward.preflight import preflight, refuse
+from sunward.sides.flight import Flight
+from sunward.sides.together import Sides
 from sunward.training.train import ensure_trained
 from sunward.training.trained import vae_weights
 
@@ -55,14 +57,14 @@ class Job:
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:20]
 
 
-def identity(assembly: Assembly, score: tuple[str, ...]) -> dict[str, str | None]:
+def identity(flight: Flight, score: tuple[str, ...]) -> dict[str, str | None]:
     """Return the hashes of the code, the model and the weights in use."""
-    mission = assembly.mission
-    found: dict[str, str | None] = {**ours(), "model": assembly.model.sha256}
+    mission = flight.mission
+    found: dict[str, str | None] = {**ours(), "model": flight.model.sha256}
     found[f"'{mission.planner}' planner"] = plugin_digest("planner", mission.planner)
     for name in (mission.metric, mission.forecast or mission.metric, *score):
         found[f"'{name}' metric"] = plugin_digest("metric", name)
-        found[f"'{name}' weights"] = getattr(assembly.metric(name), "weights_sha256", None)
+        found[f"'{name}' weights"] = getattr(flight.metric(name), "weights_sha256", None)
     return found
 
 
@@ -89,10 +91,10 @@ def make_jobs(
         paths = {key: path for key in PATH_KEYS if (path := attrgetter(key)(mission))}
         if scene not in scenes:
             with _naming(trial):
-                assembly = Assembly(mission).resolve()
-                ensure_trained(assembly, verbose, study.score, scheduler, workers)
-                found = identity(assembly, study.score)
-                weights = vae_weights(assembly.mission, assembly.model)
+                flight = Flight(resolve(mission))
+                ensure_trained(flight, verbose, study.score, scheduler, workers)
+                found = identity(flight, study.score)
+                weights = vae_weights(flight.mission, flight.model)
                 if "'vae' weights" in found and weights != SHIPPED_WEIGHTS:
                     paths["metrics.weights"] = weights
                 for path in set(paths.values()) - set(parcels):
@@ -124,13 +126,13 @@ def _check(
                 raise InputError(f"'score' has '{name}', which needs 'camera.enabled'.")
         if study.paper_figures and not (mission.camera.enabled and study.score):
             raise InputError("'paper_figures' needs 'camera.enabled', and metrics in 'score'.")
-        assembly = Assembly(mission).resolve()
-        refuse(preflight(assembly))
-        scene = assembly.mission.model_dump_json(exclude=_FLIGHT)
+        sides = Sides(resolve(mission))
+        refuse(preflight(sides.flight))
+        scene = sides.mission.model_dump_json(exclude=_FLIGHT)
         if scene not in passed:
-            assembly.check(renders_here)
+            sides.world.check(renders_here)
             passed.add(scene)
-        return mission, scene, assembly.ephemeris.duration_s
+        return mission, scene, sides.flight.ephemeris.duration_s
 
 
 @contextmanager

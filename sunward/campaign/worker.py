@@ -40,19 +40,19 @@ def _fly(job: Job, parcels: dict[str, Parcel], scratch: Path) -> dict[str, Any]:
     settings = with_paths(job.settings, {key: parcel.unpack() for key, parcel in parcels.items()})
     settings["record"] |= {"bag": False, "report": False}
     mission = validate(Mission, settings)
-    assembly, folder = runner.prepare(mission, scratch, verbose=False)
-    for what, found in identity(assembly, job.score).items():
+    sides, folder = runner.prepare(mission, scratch, verbose=False)
+    for what, found in identity(sides.flight, job.score).items():
         if found != job.identity.get(what):
             raise InputError(
                 f"The worker and the client differ in their {what}. Install the same Sunward and "
                 "plug-ins on both, and have the model name its side files by relative paths."
             )
-    if assembly.imager.variant:  # That loads Dr.Jit, with the LLVM that the renderer chose.
+    if sides.world.imager.variant:  # That loads Dr.Jit, with the LLVM that the renderer chose.
         import drjit
 
         drjit.set_thread_count(1)
-    scorer = Scorer(assembly, job.score)
-    run = runner.record(assembly, folder, verbose=False, watch=scorer.step)
+    scorer = Scorer(sides, job.score)
+    run = runner.record(sides, folder, verbose=False, watch=scorer.step)
     figures = {
         key: value for key, value in run.summary.items() if not isinstance(value, dict | list)
     }
@@ -66,7 +66,7 @@ def _fly(job: Job, parcels: dict[str, Parcel], scratch: Path) -> dict[str, Any]:
     if not job.details:
         return {"figures": figures}
     scores = {"rewards": scorer.times_s(), "brightest": scorer.brightest.round(4).tolist()}
-    return {"figures": figures, **scores, **_details(run, assembly.ephemeris)}
+    return {"figures": figures, **scores, **_details(run, sides.world.ephemeris)}
 
 
 def _details(run: Run, ephemeris: Ephemeris) -> dict[str, Any]:

@@ -79,11 +79,16 @@ class Mission(Settings):
     testbed: TestbedSettings = TestbedSettings()
     record: RecordSettings = RecordSettings()
 
+    def onboard(self) -> "Mission":
+        """Return the mission without the sections that the flight software is not told of."""
+        unknown = {"truth": TruthSettings(), "damage": DamageSettings(), "faults": FaultSettings()}
+        return self.model_copy(update=unknown)
+
     @property
     def extra_topics(self) -> tuple[topics.Topic, ...]:
         """The topics that a step of this mission has besides `topics.STEP`."""
         sensed = (*topics.SENSORS, topics.HEALTH) if self.navigation.mode == "filter" else ()
-        return (*sensed, topics.DUMP) if self.chaser.thrust_errors.any() else sensed
+        return (*sensed, *topics.DUMPS) if self.chaser.thrust_errors.any() else sensed
 
     @model_validator(mode="after")
     def _pulse_fits_a_step(self) -> "Mission":

@@ -13,9 +13,9 @@ from gnc_ros import topics
 from gnc_ros.outbox import Outbox
 from gnc_ros.topics import Topic
 from gnc_ros.wire import STORE, Packet, ros_ns
-from sunward.assembly import Assembly
 from sunward.interrupts import uninterrupted
 from sunward.record.telemetry import Telemetry
+from sunward.sides.grading import Grading
 
 
 class FlightLog:
@@ -26,13 +26,14 @@ class FlightLog:
 
     def __init__(
         self,
-        assembly: Assembly,
+        grading: Grading,
         folder: Path,
         provenance: dict[str, Any],
         publish: Callable[[list[Packet]], None] | None = None,
     ) -> None:
-        self._assembly, self._folder, self._provenance = assembly, folder, provenance
-        self._publish, self._telemetry, self._outbox = publish, Telemetry(assembly), Outbox()
+        self._mission, self._pinhole = grading.world.mission, grading.world.camera.pinhole
+        self._folder, self._provenance = folder, provenance
+        self._publish, self._telemetry, self._outbox = publish, Telemetry(grading), Outbox()
         self._writer: Writer | None = None
         self._connections: dict[Topic, ros.Connection] = {}
 
@@ -46,12 +47,12 @@ class FlightLog:
         return self
 
     def _begin(self) -> None:
-        if self._assembly.mission.record.bag:
+        if self._mission.record.bag:
             writer = Writer(self._folder / "bag", version=8, storage_plugin=StoragePlugin.MCAP)
             writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
             writer.open()
             self._writer = writer
-            extra = self._assembly.mission.extra_topics
+            extra = self._mission.extra_topics
             for topic in (*topics.STEP, *extra, topics.CAMERA_INFO, *topics.TELEMETRY):
                 self._connections[topic] = writer.add_connection(
                     topic.name, topic.type, typestore=STORE, offered_qos_profiles=[_qos(topic)]
@@ -68,7 +69,7 @@ class FlightLog:
     def step(self, step: Step, inspected_s: np.ndarray) -> None:
         """Take in one step, given when each POI was inspected."""
         if self._writer:
-            self._write(step.plan.t_s, self._outbox.step(step, self._assembly.camera.pinhole))
+            self._write(step.plan.t_s, self._outbox.step(step, self._pinhole))
         if self._writer or self._publish:
             self._report(step.plan.t_s, self._telemetry.step(step, inspected_s))
 

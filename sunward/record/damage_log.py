@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from gnc_core.findings import CHECKED_FEATURES, PICTURE_PX, Verdict
 from gnc_core.messages import Observations
 from inspection_scene.surface.outer import OuterSurface
-from sunward.assembly import Assembly
+from sunward.sides.world import World
 
 _SHOWN_PX = 128
 _RING_PX, _RING_COLOR = 17, "#ff3b30"
@@ -18,7 +18,7 @@ _FOUND = (Verdict.NEEDS_SECOND_LOOK, Verdict.SUSPECT)
 _COLUMNS = ("damage_score", "damage_frame", "damage_u_px", "damage_v_px")
 
 
-class _Look(NamedTuple):
+class _Shown(NamedTuple):
     evidence: float
     frame: str
     finding: np.void
@@ -28,15 +28,15 @@ class _Look(NamedTuple):
 class DamageLog:
     """Keeps each POI's last verdict, and writes its most telling look to `looks/`."""
 
-    def __init__(self, assembly: Assembly, folder: Path) -> None:
-        self._assembly, self._folder = assembly, folder
-        pois = assembly.true_scene.pois  # Damage is where the parts really are.
-        self._radius_m = CHECKED_FEATURES * assembly.scene.feature_size_m
+    def __init__(self, world: World, folder: Path) -> None:
+        self._world, self._folder = world, folder
+        pois = world.true_scene.pois  # Damage is where the parts really are.
+        self._radius_m = CHECKED_FEATURES * world.scene.feature_size_m
         self._verdicts = np.zeros(len(pois), np.uint8)
-        self._looks: dict[int, list[_Look]] = {}
+        self._looks: dict[int, list[_Shown]] = {}
         self._cells: dict[int, tuple[object, ...]] = {}
         self._planted = np.full(len(pois), "", object)
-        for damage in assembly.damage:
+        for damage in world.damage:
             self._planted[damage.touches(pois, self._radius_m) & (self._planted == "")] = (
                 damage.kind
             )
@@ -52,10 +52,10 @@ class DamageLog:
         for i, finding in zip(observations.poi_id.tolist(), findings, strict=True):
             if finding["verdict"]:
                 seen = Image.fromarray(image).crop(finding["window_px"].tolist())
-                self._note(i, _Look(float(finding["damage_score"]), frame, finding.copy(), seen))
+                self._note(i, _Shown(float(finding["damage_score"]), frame, finding.copy(), seen))
         return True
 
-    def _note(self, i: int, look: _Look) -> None:
+    def _note(self, i: int, look: _Shown) -> None:
         """Show the look that speaks most for damage if any was found, and else most against."""
         looks, self._verdicts[i] = self._looks.setdefault(i, []), look.finding["verdict"]
         looks.append(look)
@@ -94,10 +94,10 @@ class DamageLog:
 
     @cached_property
     def _surface(self) -> OuterSurface:
-        return OuterSurface(self._assembly.scene, self._radius_m)
+        return OuterSurface(self._world.scene, self._radius_m)
 
 
-def _side_by_side(look: _Look, ringed: bool) -> Image.Image:
+def _side_by_side(look: _Shown, ringed: bool) -> Image.Image:
     """Return the window as seen and as expected."""
     finding, seen, size = look.finding, look.seen, (_SHOWN_PX, _SHOWN_PX)
     expected = Image.fromarray(finding["expected"].reshape(PICTURE_PX, PICTURE_PX, 3))

@@ -12,9 +12,10 @@ import numpy as np
 from gnc_core.messages import ENDINGS, FAILURES, Step
 from orbit_sim.grading.margins import FlownMargins
 from orbit_sim.grading.track import COLUMNS, Track
-from sunward.assembly import Assembly
 from sunward.record.folder import FORMAT, write_whole
 from sunward.record.poi_log import PoiLog
+from sunward.sides.grading import Grading
+from sunward.sides.together import Sides
 
 _SAVE_EVERY_S = 1.0
 _MAX_EVENTS = 100
@@ -23,13 +24,14 @@ _MAX_EVENTS = 100
 class Recorder:
     """Saves about once a second, as `incomplete` until the flight ends, so a crash loses little."""
 
-    def __init__(self, assembly: Assembly, folder: Path, provenance: dict[str, Any]) -> None:
-        self._assembly, self._folder, self._provenance = assembly, folder, provenance
-        self._track = Track(assembly.ephemeris, assembly.mission.chaser)
-        self._margins = FlownMargins(assembly.monitor, assembly.ephemeris)
+    def __init__(self, grading: Grading, folder: Path, provenance: dict[str, Any]) -> None:
+        world = grading.world
+        self._world, self._folder, self._provenance = world, folder, provenance
+        self._track = Track(world.ephemeris, world.mission.chaser)
+        self._margins = FlownMargins(world.monitor, world.ephemeris)
         self._events: list[dict[str, object]] = []
-        self._pois = PoiLog(assembly, folder)
-        self.inspected_s = self._pois.inspected_s
+        self._pois = PoiLog(grading, folder)
+        self.inspected_s = self._pois.grades.inspected_s
         """When each POI was inspected."""
         self._t_s = self._saved_at = 0.0
         (folder / "trajectory.csv").write_text(",".join(COLUMNS) + "\n")
@@ -61,7 +63,7 @@ class Recorder:
         return summary
 
     def _summary(self, ending: str) -> dict[str, Any]:
-        assembly, mission, track = self._assembly, self._assembly.mission, self._track
+        world, mission, track = self._world, self._world.mission, self._track
         broken = [
             f"it broke the margin {name} by {-m:.3g}" for name, m in self._margins.broken.items()
         ]
@@ -76,27 +78,29 @@ class Recorder:
             "seed": mission.seed,
             **self._pois.summary(),
             "delta_v_mps": round(track.delta_v_mps, 9),
-            "keep_out_radius_m": assembly.keep_out_radius_m,
+            "keep_out_radius_m": world.scene.keep_out_radius_m,
             "min_range_m": track.min_range_m if np.isfinite(track.min_range_m) else None,
             "margins": self._margins.worst,
             "margins_enforced": self._margins.enforced,
             "safe_orbits": self._margins.safe_orbits,
             "events": self._events,
-            "mean_motion_radps": assembly.ephemeris.mean_motion_radps,
+            "mean_motion_radps": world.ephemeris.mean_motion_radps,
             "sim_time_s": self._t_s,
             "frames": self._pois.frames,
-            "target": assembly.model.name,
-            "target_size_m": float(assembly.model.extents_m.max()),
-            "model_sha256": assembly.model.sha256,
+            "target": world.model.name,
+            "target_size_m": float(world.model.extents_m.max()),
+            "model_sha256": world.model.sha256,
             **self._provenance,
         }
 
 
-def provenance(assembly: Assembly) -> dict[str, Any]:
+def provenance(sides: Sides) -> dict[str, Any]:
     """Return what, besides the mission file, decides a run's result."""
     packages = ("sunward", "mitsuba", "numpy", "scipy", "onnxruntime", "osqp")
     return {
-        "renderer": assembly.imager.variant,
-        "weights_sha256": getattr(assembly.metric(assembly.mission.metric), "weights_sha256", None),
+        "renderer": sides.world.imager.variant,
+        "weights_sha256": getattr(
+            sides.flight.metric(sides.mission.metric), "weights_sha256", None
+        ),
         "versions": {"python": platform.python_version()} | {n: version(n) for n in packages},
     }

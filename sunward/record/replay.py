@@ -8,12 +8,13 @@ import numpy as np
 
 from gnc_core.errors import InputError
 from gnc_core.messages import Step
-from sunward.assembly import Assembly
 from sunward.bag_reader import Bag, storage_files
 from sunward.console import OUT
+from sunward.mission.resolve import resolve
 from sunward.record.folder import Run, check_unused, create_run_folder
 from sunward.record.recorder import Recorder, provenance
 from sunward.report.single import finish_run, with_target
+from sunward.sides.together import Sides
 from sunward.training.train import ensure_trained
 
 
@@ -25,10 +26,10 @@ def open_run(
         return Run(source)
     bag, place = Bag(source), source.resolve()
     name = place.parent.name if place.name == "bag" else place.stem
-    assembly = _assembly(bag, target, bag.mission.metric)
-    caveat = _check_model(bag, assembly, changed_model)
-    _check_pois(bag, assembly.resolve())  # The recorded scores go by their ids.
-    return Run(_replay(bag, assembly, scratch / name, caveat, rescoring=False))
+    sides = _sides(bag, target, bag.mission.metric)
+    caveat = _check_model(bag, sides, changed_model)
+    _check_pois(bag, sides)  # The recorded scores go by their ids.
+    return Run(_replay(bag, sides, scratch / name, caveat, rescoring=False))
 
 
 def is_bag(path: Path) -> bool:
@@ -47,18 +48,17 @@ def rescore(
     """Grade the frames in a bag, or in a run's bag, into a new run folder. Nothing is flown."""
     bag = Bag(source / "bag" if is_bag(source / "bag") else source)
     check_unused(out)
-    assembly = _assembly(bag, target, metric or bag.mission.metric)
-    caveat = _check_model(bag, assembly, changed_model)
-    assembly.resolve()
+    sides = _sides(bag, target, metric or bag.mission.metric)
+    caveat = _check_model(bag, sides, changed_model)
     if not (changed_model and caveat):  # Another model has POIs of its own.
-        _check_pois(bag, assembly)
+        _check_pois(bag, sides)
     if verbose and caveat:
         OUT.print(f"Note       {caveat}")
-    ensure_trained(assembly, verbose)
-    return finish_run(_replay(bag, assembly, out, caveat, rescoring=True))
+    ensure_trained(sides.flight, verbose)
+    return finish_run(_replay(bag, sides, out, caveat, rescoring=True))
 
 
-def _assembly(bag: Bag, target: Path | None, metric: str) -> Assembly:
+def _sides(bag: Bag, target: Path | None, metric: str) -> Sides:
     mission = with_target(bag.mission.model_copy(update={"metric": metric}), target)
     if "clear_orbits" not in mission.safety.model_fields_set:
         # The first release held flights to less, and a flight is graded by what it was held to.
@@ -69,20 +69,20 @@ def _assembly(bag: Bag, target: Path | None, metric: str) -> Assembly:
             f"'{bag.path}' was flown around '{mission.target.file}', which is not there. "
             "Give that model with --target."
         )
-    return Assembly(mission)
+    return Sides(resolve(mission))
 
 
-def _check_model(bag: Bag, assembly: Assembly, changed_model: bool) -> str:
+def _check_model(bag: Bag, sides: Sides, changed_model: bool) -> str:
     """Refuse a model that was not the one flown, or return what the reader must know of it."""
     flown = bag.provenance.get("model_sha256") or _hash_beside(bag)
     if flown is None:
         return "The bag does not say which model it was flown around, so this may be another."
-    if flown == assembly.model.sha256:
+    if flown == sides.world.model.sha256:
         return ""
     if not changed_model:
         raise InputError(
-            f"The model {assembly.model.name} has changed since '{bag.path}' was flown. Give the "
-            "model that was flown with --target, or add --changed-model to use this one."
+            f"The model {sides.world.model.name} has changed since '{bag.path}' was flown. "
+            "Give the model that was flown with --target, or add --changed-model to use this one."
         )
     return f"The model has changed since the flight, when its hash was {flown[:12]}."
 
@@ -97,26 +97,26 @@ def _hash_beside(bag: Bag) -> str | None:
     return None
 
 
-def _check_pois(bag: Bag, assembly: Assembly) -> None:
-    recorded_m, drawn_m = bag.pois_m, assembly.scene.pois.r_target_m
-    tolerance_m = 1e-4 * assembly.model.radius_m
+def _check_pois(bag: Bag, sides: Sides) -> None:
+    recorded_m, drawn_m = bag.pois_m, sides.world.scene.pois.r_target_m
+    tolerance_m = 1e-4 * sides.world.model.radius_m
     if recorded_m.shape != drawn_m.shape or not np.allclose(recorded_m, drawn_m, 0, tolerance_m):
         raise InputError(
-            f"The POIs in '{bag.path}' are not those of {assembly.model.name}. Use the model, the "
-            "POI table and the version of Sunward that it was flown with."
+            f"The POIs in '{bag.path}' are not those of {sides.world.model.name}. Use the "
+            "model, the POI table and the version of Sunward that it was flown with."
         )
 
 
-def _replay(bag: Bag, assembly: Assembly, out: Path | None, caveat: str, rescoring: bool) -> Path:
+def _replay(bag: Bag, sides: Sides, out: Path | None, caveat: str, rescoring: bool) -> Path:
     if next(bag.steps(), None) is None:
         raise InputError(f"'{bag.path}' holds no whole step. Record all of the topics.")
-    facts, inspector = dict(bag.provenance), assembly.inspector() if rescoring else None
+    facts, inspector = dict(bag.provenance), sides.flight.inspector() if rescoring else None
     facts.pop("model_sha256", None)  # The summary names the model that it was graded against.
     if rescoring:
         facts.pop("metric", None)  # The name of an outside node.
-        facts["weights_sha256"] = provenance(assembly)["weights_sha256"]
-    folder = create_run_folder(assembly.mission, out)
-    recorder, next_s, whole, ending = Recorder(assembly, folder, facts), 0.0, True, ""
+        facts["weights_sha256"] = provenance(sides)["weights_sha256"]
+    folder = create_run_folder(sides.mission, out)
+    recorder, next_s, whole, ending = Recorder(sides.grading, folder, facts), 0.0, True, ""
     try:
         for step in bag.steps():
             if step.plan.t_s != next_s:

@@ -9,16 +9,16 @@ import numpy as np
 from gnc_ros.markers import SPHERE, TRIANGLE_LIST, marker
 from inspection_scene.craft.chaser import chaser_parts
 from inspection_scene.model import Material, Part
-from sunward.assembly import Assembly
+from sunward.sides.world import World
 
 _CELLS_PER_RADIUS = 64
 _MAX_TRIANGLES = 20_000
 
 
-def scene_markers(assembly: Assembly) -> list[Any]:
+def scene_markers(world: World) -> list[Any]:
     """Return the markers that never change."""
-    model, chaser_m = assembly.model, assembly.mission.chaser.radius_m
-    diameter_m = [2 * assembly.keep_out_radius_m] * 3
+    model, chaser_m = world.model, world.mission.chaser.radius_m
+    diameter_m = [2 * world.scene.keep_out_radius_m] * 3
     return [
         *_body("target", model.parts, model.radius_m),
         *_body("chaser", chaser_parts(chaser_m), chaser_m),

@@ -9,13 +9,15 @@ import numpy as np
 from rich.table import Table
 
 from inspection_scene.load.clean import face_cross
-from sunward.assembly import Assembly
 from sunward.console import OUT, print_target
+from sunward.mission.resolve import resolve
 from sunward.mission.settings import Mission
 from sunward.preflight import preflight, refuse
 from sunward.report.answer import Figure, tally
 from sunward.report.mesh import mesh_data
 from sunward.report.page import page_path, write_page
+from sunward.sides.together import Sides
+from sunward.sides.world import World
 
 _CLASS_COLORS = (
     *("#c9b38c", "#8d6fd1", "#d9704f", "#4fb0c6", "#e3d35b", "#b5537f"),
@@ -29,11 +31,16 @@ def write_preview(mission: Mission, out: Path | None = None) -> Path:
     After that, a mission that `run` would refuse is refused.
     """
     path = page_path(out, "preview")
-    assembly = Assembly(mission).resolve()
-    print_target(assembly)
-    model, pois, lightable = assembly.model, assembly.scene.pois, assembly.lightable
+    sides = Sides(resolve(mission))
+    world, lightable = sides.world, sides.grading.lightable
+    print_target(world.model)
+    model, pois = world.model, world.scene.pois
     states = [lightable.obstacle(i) or "lightable" for i in range(len(pois))]
-    classes, limits, checks = _classes(assembly), _limits(assembly), preflight(assembly)
+    classes, limits, checks = (
+        _classes(world, lightable.mask),
+        _limits(world),
+        preflight(sides.flight),
+    )
     lit = Figure("Lightable", f"{lightable.mask.sum()} of {len(pois)}", "POIs can be inspected")
     size = " x ".join(f"{extent_m:.3g}" for extent_m in model.extents_m) + " m"
     vertices_m = np.concatenate([part.vertices_m for part in model.parts])
@@ -77,8 +84,8 @@ def write_preview(mission: Mission, out: Path | None = None) -> Path:
     return path
 
 
-def _classes(assembly: Assembly) -> list[dict[str, Any]]:
-    model, class_id = assembly.model, assembly.scene.pois.class_id
+def _classes(world: World, lightable: np.ndarray) -> list[dict[str, Any]]:
+    model, class_id = world.model, world.scene.pois.class_id
     crosses = (face_cross(part.vertices_m, part.faces) for part in model.parts)
     area_m2 = np.bincount(
         model.class_of_part, [np.linalg.norm(c, axis=1).sum() / 2 for c in crosses]
@@ -89,20 +96,20 @@ def _classes(assembly: Assembly) -> list[dict[str, Any]]:
             "color": color,
             "area": f"{float(f'{area_m2[k]:.3g}'):g}",
             "pois": int(np.sum(class_id == k)),
-            "lightable": int(np.sum(assembly.lightable.mask[class_id == k])),
+            "lightable": int(np.sum(lightable[class_id == k])),
         }
         for (k, name), color in zip(enumerate(model.classes), cycle(_CLASS_COLORS))
     ]
 
 
-def _limits(assembly: Assembly) -> list[Figure]:
-    scene, fov_deg = assembly.scene, assembly.mission.camera.fov_deg
-    pixel_m = scene.max_range_m / assembly.camera.pinhole.focal_px
+def _limits(world: World) -> list[Figure]:
+    scene, fov_deg = world.scene, world.mission.camera.fov_deg
+    pixel_m = scene.max_range_m / world.camera.pinhole.focal_px
     return [
         Figure(
             "Keep-out radius",
             f"{scene.keep_out_radius_m:.3g} m",
-            f"target's radius {assembly.model.radius_m:.3g} m",
+            f"target's radius {world.model.radius_m:.3g} m",
         ),
         Figure(
             "Longest range",

@@ -60,9 +60,9 @@ class _Flight:
         if given.rviz:
             _check_installed(context, "rviz2", "rviz2")
         self._lease, domain = lease_domain(given.simulator)
-        assembly, self._folder = prepare(mission, given.out, verbose=True)
+        sides, self._folder = prepare(mission, given.out, verbose=True)
         if given.wall_clock:
-            warm_up(assembly)
+            warm_up(sides)
         lab = given.network == "lab"
         where = "on the lab's network" if lab else "on this machine only"
         OUT.print(f"ROS 2      ROS_DOMAIN_ID={domain}, {where}")
@@ -87,7 +87,9 @@ class _Flight:
             self.nodes.append(self._node("rviz2", "rviz2", **options))
 
         self._bar = progress_bar()
-        self._task = self._bar.add_task("Starting the nodes", total=assembly.ephemeris.duration_s)
+        self._task = self._bar.add_task(
+            "Starting the nodes", total=sides.world.ephemeris.duration_s
+        )
         self._bar.start()
         self._show_progress(context)
 

@@ -63,43 +63,48 @@ def _build(name: str, node: Any) -> "LockstepNode | WallNode":
     from gnc_planning.trajectory_node import TrajectoryPlannerNode
     from inspection_metric.inspection_node import InspectionNode
     from orbit_sim.simulator_node import SimulatorNode
-    from sunward.assembly import Assembly
     from sunward.mission.file import load_mission
     from sunward.record.recorder import provenance
     from sunward.ros.recorder_node import RecorderNode
     from sunward.ros.testbed import make_node
+    from sunward.sides.together import Sides
 
     folder = Path(node.declare_parameter("run_folder", ".").value)
     timeout_s = node.declare_parameter("timeout_s", TIMEOUT_S).value
-    assembly = Assembly(load_mission(folder / "mission.yaml"))
+    sides = Sides(load_mission(folder / "mission.yaml"))
+    flight, world = sides.flight, sides.world
     wall_clock = node.declare_parameter("wall_clock", False).value
-    wall_step_s = assembly.mission.control.step_s if wall_clock else None
+    wall_step_s = sides.mission.control.step_s if wall_clock else None
     if wall_clock and name == "recorder":
         os.nice(5)  # It renders, which must not delay the control loop.
     match name:
         case "testbed" | "table" | "table_camera":
-            return make_node(name, node, assembly, folder)
+            return make_node(name, node, world, folder)
         case "simulator":
-            return SimulatorNode(node, assembly.simulator(), timeout_s)
+            return SimulatorNode(node, world.simulator(), timeout_s)
         case "navigation":
-            if isinstance(navigation := assembly.navigation(), FilterNavigation):
+            if isinstance(navigation := flight.navigation(world.hand_over()), FilterNavigation):
                 return FilterNode(node, navigation)
             return NavigationNode(node, navigation)
         case "inspection":
-            return InspectionNode(node, assembly.inspector())
+            return InspectionNode(node, flight.inspector())
         case "discrete_planner":
-            return DiscretePlannerNode(node, assembly.discrete_planner(), len(assembly.scene.pois))
+            return DiscretePlannerNode(
+                node, flight.discrete_planner(), len(flight.scene.pois), flight.mission.seed
+            )
         case "trajectory_planner":
-            return TrajectoryPlannerNode(node, assembly.trajectory_planner())
+            return TrajectoryPlannerNode(node, flight.trajectory_planner())
         case "attitude_controller":
-            return ControllerNode(node, assembly.attitude_controller(), wall_step_s)
+            return ControllerNode(
+                node, flight.attitude_controller(), wall_step_s, flight.unloader()
+            )
         case "thrust_controller":
-            return ControllerNode(node, assembly.thrust_controller(), wall_step_s)
-    facts = provenance(assembly)
+            return ControllerNode(node, flight.thrust_controller(), wall_step_s)
+    facts = provenance(sides)
     if node.declare_parameter("external", False).value:
         facts["renderer"] = "external"
     if outside := node.declare_parameter("inspection_node", "").value:
         facts["metric"] = outside
     if wall_clock:
         facts["wall_clock"] = True
-    return RecorderNode(node, assembly, folder, facts, timeout_s)
+    return RecorderNode(node, sides.grading, folder, facts, timeout_s)

@@ -13,9 +13,9 @@ from gnc_ros.inbox import Waiting
 from gnc_ros.node import LockstepNode
 from gnc_ros.topics import Topic
 from gnc_ros.wire import pack, stamp
-from sunward.assembly import Assembly
 from sunward.record.bag import FlightLog
 from sunward.record.recorder import Recorder
+from sunward.sides.grading import Grading
 
 _WARN_AFTER_S = 2.0
 
@@ -26,16 +26,16 @@ class RecorderNode(LockstepNode):
     def __init__(
         self,
         node: Node,
-        assembly: Assembly,
+        grading: Grading,
         folder: Path,
         provenance: dict[str, Any],
         timeout_s: float,
     ) -> None:
         outputs = *topics.TELEMETRY, topics.DIAGNOSTICS, topics.RECEIPT
-        self._extra = assembly.mission.extra_topics
+        self._extra, self._seed = grading.world.mission.extra_topics, grading.world.mission.seed
         super().__init__(node, (*topics.STEP, *self._extra), outputs, timeout_s)
-        self._recorder = Recorder(assembly, folder, provenance)
-        self._log = FlightLog(assembly, folder, provenance, self.send)
+        self._recorder = Recorder(grading, folder, provenance)
+        self._log = FlightLog(grading, folder, provenance, self.send)
         self._t_s = 0.0
 
     def run(self) -> Waiting[None]:
@@ -44,7 +44,7 @@ class RecorderNode(LockstepNode):
         try:
             with self._log as log:
                 for steps in count(1):
-                    step = yield from self.inbox.step(plan, self._extra)
+                    step = yield from self.inbox.step(plan, self._seed, self._extra)
                     plan, self._t_s = step.plan, step.plan.t_s
                     self.started = steps > 1  # A testbed waits at the first to be enabled.
                     last = recorder.step(step)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from gnc_core.errors import InputError
 from inspection_metric.weights import is_whole
-from sunward.assembly import Assembly
 from sunward.console import OUT, print_target, progress_bar
+from sunward.mission.resolve import resolve
 from sunward.mission.settings import Mission
+from sunward.sides.nominal import Nominal
 from sunward.training.trained import cached_weights, vae_weights
 
 
@@ -22,20 +23,20 @@ def train(
     _require_torch()
     if out is not None and (out.is_dir() or not out.parent.is_dir()):
         raise InputError(f"Cannot write {out}. Give --out a file's name in a folder that exists.")
-    assembly = Assembly(mission).resolve()
+    nominal = Nominal(resolve(mission))
     if verbose:
-        print_target(assembly)
-    path = out or cached_weights(assembly.mission, assembly.model)
-    _train(assembly, mission.seed, path, verbose, scheduler, workers)
+        print_target(nominal.model)
+    path = out or cached_weights(nominal.mission, nominal.model)
+    _train(nominal, mission.seed, path, verbose, scheduler, workers)
     if verbose:
         OUT.print(f"Weights    {path}")
-        if path != vae_weights(assembly.mission, assembly.model):
+        if path != vae_weights(nominal.mission, nominal.model):
             OUT.print("To fly with them, set metrics.weights to that file.")
     return path
 
 
 def ensure_trained(
-    assembly: Assembly,
+    nominal: Nominal,
     verbose: bool,
     others: tuple[str, ...] = (),
     scheduler: str | None = None,
@@ -45,16 +46,16 @@ def ensure_trained(
 
     Cached ones that are damaged are trained again.
     """
-    mission = assembly.mission
+    mission = nominal.mission
     if "vae" not in (mission.metric, mission.forecast, *others):
         return
-    path = cached_weights(mission, assembly.model)
-    if path != vae_weights(mission, assembly.model):
+    path = cached_weights(mission, nominal.model)
+    if path != vae_weights(mission, nominal.model):
         return
     if not (path.is_file() and is_whole(path.read_bytes())):
         _require_torch()
         # One seed, so that it is no matter which run is first.
-        _train(assembly, 0, path, verbose, scheduler, workers)
+        _train(nominal, 0, path, verbose, scheduler, workers)
 
 
 def _require_torch() -> None:
@@ -66,7 +67,7 @@ def _require_torch() -> None:
 
 
 def _train(
-    assembly: Assembly,
+    nominal: Nominal,
     seed: int,
     path: Path,
     verbose: bool,
@@ -77,22 +78,22 @@ def _train(
     from sunward.dataset import render_patches
 
     if verbose:
-        OUT.print(f"Training   vae for {assembly.model.name}, once; this takes some minutes")
+        OUT.print(f"Training   vae for {nominal.model.name}, once; this takes some minutes")
     with progress_bar(verbose) as bar:
         rendering, learning = (bar.add_task(name, total=1) for name in ("Rendering", "Learning"))
         data = render_patches(
-            assembly, seed, lambda done: bar.update(rendering, completed=done), scheduler, workers
+            nominal, seed, lambda done: bar.update(rendering, completed=done), scheduler, workers
         )
-        lessons = worth_learning(data, assembly.mission.training)
+        lessons = worth_learning(data, nominal.mission.training)
         if not ((data.validation & data.well_lit).any() and lessons.any()):
             raise InputError(
-                f"Too few frames of {assembly.model.name} are well lit to train on. Check "
+                f"Too few frames of {nominal.model.name} are well lit to train on. Check "
                 "'camera.exposure_ev', raise 'training.frames', or fly with `--metric shadow`."
             )
         figures = train_vae(
             data,
-            assembly.scene,
-            assembly.mission.training,
+            nominal.scene,
+            nominal.mission.training,
             seed,
             path,
             lambda done: bar.update(learning, completed=done),

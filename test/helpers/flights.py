@@ -6,6 +6,7 @@ import numpy as np
 
 import sunward
 from gnc_core.errors import SolveError
+from sunward.loop import fly
 
 BLIND = {"metric": "shadow", "camera.enabled": False, "record.bag": False, "record.report": False}
 QUICK = {"planning.lookahead.search_steps": 30_000}
@@ -26,3 +27,7 @@ def bits(value):
     if isinstance(value, np.ndarray):
         return value.shape, value.dtype, value.tobytes()
     return value.hex() if isinstance(value, float) else value
+
+
+def steps_of(sides):
+    return fly(sides.flight, sides.world)

@@ -10,9 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from gnc_core.errors import InputError
 from sunward.record.folder import Run
-from sunward.ros import environment as ros_setup
 from sunward.ros.network import lease_domain, loopback_environment
 
 FAST_DDS = "rmw_fastrtps_cpp"
@@ -21,20 +19,6 @@ SUNWARD = str(Path(sys.executable).with_name("sunward"))
 SHORT = "duration_orbits=0.05 pois.count=40 camera.width_px=96 camera.height_px=96"
 ENDLESS = "set:=camera.enabled=false pois.count=40 control.step_s=0.1 control.max_step_s=0.1"
 PATIENCE_S = 600
-
-
-@pytest.fixture(scope="module")
-def ros(tmp_path_factory):
-    try:
-        environment = ros_setup.ros_environment(os.environ)
-    except InputError as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
-    logs = tmp_path_factory.mktemp("ros_logs")
-    return environment | {
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-        "ROS_DOMAIN_ID": str(20 + os.getpid() % 60),
-        "ROS_LOG_DIR": str(logs),
-    }
 
 
 def call(command, environment, cwd, status=0):

@@ -80,7 +80,7 @@ def test_lock_step_notices_a_rival_that_came_and_went_within_a_step(new_node):
 
 
 @pytest.fixture(scope="module")
-def assembly():
+def sides():
     from room_flight import assemble
 
     return assemble(planning__greedy__transfer_orbits=0.2, duration_orbits=0.6)
@@ -89,14 +89,14 @@ def assembly():
 class Room:
     """The bridge's node on real topics, around a flight whose simulated time a test advances."""
 
-    def __init__(self, new_node, assembly, folder):
+    def __init__(self, new_node, sides, folder):
         from room_flight import RoomFlight
 
         from testbed_bridge.bridge_node import BridgeNode
 
-        self.flight = RoomFlight(assembly)
+        self.flight = RoomFlight(sides)
         self.node = BridgeNode(
-            new_node("testbed"), self.flight.bridge, assembly.camera, False, folder
+            new_node("testbed"), self.flight.bridge, sides.world.camera, False, folder
         )
         self.executor, self.other = Executor(), new_node("teleop")
         self.executor.add_node(self.node.node)
@@ -121,8 +121,8 @@ class Room:
 
 
 @pytest.fixture
-def room(new_node, assembly, tmp_path, monkeypatch):
-    room = Room(new_node, assembly, tmp_path)
+def room(new_node, sides, tmp_path, monkeypatch):
+    room = Room(new_node, sides, tmp_path)
     clock = type("Clock", (), {"monotonic": lambda: room.flight.now_s})
     monkeypatch.setattr("testbed_bridge.wall_node.time", clock)
     yield room
@@ -130,8 +130,8 @@ def room(new_node, assembly, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("topic", [topics.TORQUE, topics.PLAN, wiring.WRENCH, wiring.DUTY, None])
-def test_the_bridge_brakes_and_names_a_rival(room, new_node, assembly, topic):
-    topic = topic or wiring.pose_topic(assembly.mission.testbed)
+def test_the_bridge_brakes_and_names_a_rival(room, new_node, sides, topic):
+    topic = topic or wiring.pose_topic(sides.mission.testbed)
     ours = "testbed" if topic in room.node.publishers else "usual"
     if ours == "usual":
         advertise(new_node(ours), topic)

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from gnc_core.messages import Frame
-from sunward.assembly import Assembly
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
 from sunward.ros.testbed import make_bridge, make_table
+from sunward.sides.together import Sides
 from testbed_bridge.bridge import Phase
 
 TICK_S = 0.02
@@ -16,21 +17,24 @@ TICK_S = 0.02
 def assemble(**overrides):
     quick = {"camera.enabled": False, "pois.count": 40, "testbed.emulation.pose_rate_hz": 50}
     named = {key.replace("__", "."): value for key, value in overrides.items()}
-    return Assembly(load_mission("atmos", quick | named)).resolve()
+    return Sides(resolve(load_mission("atmos", quick | named)))
 
 
 class RoomFlight:
     """The attributes `sees`, `controls` and `planning_s` are for a test to break things with."""
 
-    def __init__(self, assembly):
-        self.assembly, self.bridge = assembly, make_bridge(assembly)
-        self.table = make_table(assembly, self.bridge)
-        self.discrete, self._trajectory = assembly.discrete_planner(), assembly.trajectory_planner()
+    def __init__(self, sides):
+        self.sides, self.bridge = sides, make_bridge(sides.world)
+        self.table = make_table(sides.world, self.bridge)
+        self.discrete, self._trajectory = (
+            sides.flight.discrete_planner(),
+            sides.flight.trajectory_planner(),
+        )
         self._controllers = {
-            "thrust": assembly.thrust_controller(),
-            "attitude": assembly.attitude_controller(),
+            "thrust": sides.flight.thrust_controller(),
+            "attitude": sides.flight.attitude_controller(),
         }
-        self._inspector = assembly.inspector()
+        self._inspector = sides.flight.inspector()
         self.sees, self.controls, self.planning_s = True, set(self._controllers), 0.05
         self.now_s = self.clock_error_s = 0.0
         self.plan, self.plans, self.sent, self.bodies, self.misses_m = None, [], [], [], []
@@ -75,13 +79,13 @@ class RoomFlight:
         self._plan(now_s)
 
     def _note_miss(self, t_s):
-        testbed = self.assembly.mission.testbed
-        r_hill_m = self.assembly.monitor.states(self.plan.path, np.array([t_s]))[0, :3]
+        testbed = self.sides.mission.testbed
+        r_hill_m = self.sides.flight.monitor.states(self.plan.path, np.array([t_s]))[0, :3]
         r_room_m = testbed.R_room_hill @ r_hill_m / testbed.length_scale + testbed.mock_up_m
         self.misses_m.append(np.linalg.norm(self.table.body.r_m - r_room_m))
 
     def _control(self, now_s, state):
-        plan = replace(self.plan, t_s=state.t_s, next_s=state.t_s + self.assembly.clock.step_s)
+        plan = replace(self.plan, t_s=state.t_s, next_s=state.t_s + self.sides.world.clock.step_s)
         for name in sorted(self.controls):
             self.bridge.command(now_s, name, state.t_s, self._controllers[name].step(state, plan))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from flights import bits
+from flights import bits, steps_of
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 from scipy.stats import chi2
@@ -15,24 +15,27 @@ from gnc_core import messages
 from gnc_core.errors import InputError
 from gnc_navigation.tumble import tumble
 from sunward import runner
-from sunward.assembly import Assembly
 from sunward.bag_reader import Bag
-from sunward.loop import fly
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "navigation.py"))
 QUICK = BENCHMARK["BLIND"] | {"pois.count": 40, "record.report": False, "seed": 100}
 NONE = np.zeros(3)
 
 
-def assembly_of(**changes):
+def sides_of(**changes):
     changes = {key.replace("__", "."): value for key, value in changes.items()}
-    return Assembly(load_mission("noisy", QUICK | changes)).resolve()
+    return Sides(resolve(load_mission("noisy", QUICK | changes)))
 
 
-def coast(assembly, steps, tamper=lambda readings: readings):
+def coast(sides, steps, tamper=lambda readings: readings):
     """Return the filter, its last estimate and the truth, after steps of 1 s."""
-    simulator, navigation = assembly.simulator(), assembly.navigation()
+    simulator, navigation = (
+        sides.world.simulator(),
+        sides.flight.navigation(sides.world.hand_over()),
+    )
     truth = simulator.first()
     for t_s in np.arange(1.0, steps):
         navigation.step(tamper(truth.readings), NONE)
@@ -42,15 +45,15 @@ def coast(assembly, steps, tamper=lambda readings: readings):
 
 @pytest.mark.parametrize("mode", ["hill", "tumble"])
 def test_errors_are_consistent_with_the_covariance(mode):
-    assembly, runs = assembly_of(target_motion__mode=mode, duration_orbits=0.2), 12
-    nees = np.array([BENCHMARK["filter_only"](assembly, 100 + k, 2)[0] for k in range(runs)])
+    sides, runs = sides_of(target_motion__mode=mode, duration_orbits=0.2), 12
+    nees = np.array([BENCHMARK["filter_only"](sides, 100 + k, 2)[0] for k in range(runs)])
     low, high = chi2.ppf([0.001, 0.999], 3 * runs) / runs
     assert np.all((low < nees.mean(axis=(0, 1))) & (nees.mean(axis=(0, 1)) < high))
 
 
 def test_a_late_fix_gives_what_a_prompt_one_would():
     prompt, late = (
-        coast(assembly_of(navigation__fix_latency_s=s, duration_orbits=0.1), 60)[1] for s in (0, 4)
+        coast(sides_of(navigation__fix_latency_s=s, duration_orbits=0.1), 60)[1] for s in (0, 4)
     )
     assert late.fix_s == prompt.fix_s > 40
     assert_allclose(late.state_hill, prompt.state_hill, rtol=1e-12)
@@ -59,26 +62,26 @@ def test_a_late_fix_gives_what_a_prompt_one_would():
 
 @pytest.mark.parametrize("error_m", [8.0, np.nan])
 def test_a_wild_fix_is_as_good_as_none(error_m):
-    assembly = assembly_of(navigation__outliers=0, navigation__dropout=0, duration_orbits=0.1)
+    sides = sides_of(navigation__outliers=0, navigation__dropout=0, duration_orbits=0.1)
 
     def at_30_s(change):
         return lambda r: replace(r, fix=change(r.fix)) if r.fix and r.fix.t_s == 30 else r
 
     wild = at_30_s(lambda fix: replace(fix, r_target_chaser_m=fix.r_target_chaser_m + error_m))
-    navigation, estimate, _ = coast(assembly, 60, wild)
+    navigation, estimate, _ = coast(sides, 60, wild)
     assert navigation.rejected == {"fix": 1, "star": 0}
-    assert bits(estimate) == bits(coast(assembly, 60, at_30_s(lambda _: None))[1])
+    assert bits(estimate) == bits(coast(sides, 60, at_30_s(lambda _: None))[1])
 
 
 def test_a_filter_that_took_a_bad_reading_recovers():
-    assembly = assembly_of(navigation__outliers=0, navigation__dropout=0, duration_orbits=0.1)
+    sides = sides_of(navigation__outliers=0, navigation__dropout=0, duration_orbits=0.1)
     skewed = Rotation.from_rotvec([0.02, 0, 0])
 
     def first_star_wrong(r):
         q = (Rotation.from_quat(r.q_eci_chaser_xyzw) * skewed).as_quat() if r.t_s == 0 else None
         return r if q is None else replace(r, q_eci_chaser_xyzw=q)
 
-    navigation, estimate, truth = coast(assembly, 120, first_star_wrong)
+    navigation, estimate, truth = coast(sides, 120, first_star_wrong)
     assert navigation.rejected["star"] == 8
     assert np.linalg.norm(BENCHMARK["errors"](estimate, truth)[0][2]) < 5e-4
 
@@ -98,14 +101,14 @@ def test_the_tumble_s_transition_matrix_matches_differences():
 
 
 def test_the_covariance_widens_the_monitor_s_margins():
-    assembly = assembly_of(duration_orbits=0.1)
-    state = assembly.vehicle().state
+    sides = sides_of(duration_orbits=0.1)
+    state = sides.world.vehicle().state
     path = messages.Path.coasting(0.0, 0.0, state.state_hill)
 
     def objection(position_m, velocity_mps):
         covariance = np.eye(6) * np.square([position_m, velocity_mps, 0, 0])[:, None, None]
-        safety = assembly.mission.safety.widened(replace(state, covariance=covariance))
-        return assembly.monitor.objection(path, 0, 100, safety)
+        safety = sides.mission.safety.widened(replace(state, covariance=covariance))
+        return sides.flight.monitor.objection(path, 0, 100, safety)
 
     assert not objection(0.01, 1e-5)
     assert "passive_m" in objection(0.01, 3e-3)
@@ -146,12 +149,12 @@ def test_lost_fixes_end_in_a_drift_a_way_out_and_a_failed_run(lost, lost_steps):
 
 def test_a_bag_holds_the_sensors_and_the_covariance_to_the_bit(lost, lost_steps):
     assert any(step.truth.readings.fix for step in lost_steps[:20])
-    for read, flown in zip(lost_steps[:60], fly(Assembly(lost.mission)), strict=False):
+    for read, flown in zip(lost_steps[:60], steps_of(Sides(lost.mission)), strict=False):
         assert bits(read) == bits(flown)
 
 
 def test_the_mission_goes_on_after_an_outage():
-    steps = list(fly(assembly_of(navigation__fix_outage_orbits=[0.2, 0.3], duration_orbits=0.5)))
+    steps = list(steps_of(sides_of(navigation__fix_outage_orbits=[0.2, 0.3], duration_orbits=0.5)))
     drifting = np.array([step.plan.drift for step in steps])
     assert np.count_nonzero(np.diff(drifting)) == 3
     assert steps[-1].plan.ending in ("out_of_time", "nothing_to_gain")
@@ -159,7 +162,7 @@ def test_the_mission_goes_on_after_an_outage():
 
 
 def test_a_covariance_that_stays_too_wide_fails_the_run():
-    steps = list(fly(assembly_of(navigation__fix_shape_deg=5, duration_orbits=0.2)))
+    steps = list(steps_of(sides_of(navigation__fix_shape_deg=5, duration_orbits=0.2)))
     lost = next(k for k, step in enumerate(steps) if step.decision.ending)
     assert steps[-1].plan.ending == "navigation_lost" and "wrong by" in steps[lost].plan.note
     assert not any(step.force_command_n.any() for step in steps[:lost])

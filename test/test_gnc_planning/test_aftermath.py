@@ -10,10 +10,11 @@ from gnc_core.messages import Decision, Shot
 from gnc_core.orbits.elements import initial_state_eci
 from gnc_planning.lookahead.planner import LookaheadPlanner
 from gnc_planning.safety.departure import Departure
-from sunward.assembly import Assembly
 from sunward.console import OUT, print_summary
 from sunward.loop import fly
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 
 SHORT = QUICK | {"pois.count": 40, "duration_orbits": 0.6}
 COARSE = {"target.size_m": 1, "chaser.mass_kg": 12, "chaser.min_impulse_ns": 0.05}
@@ -83,20 +84,20 @@ def test_a_lost_chaser_leaves(tmp_path, planner):
 )
 def test_the_keep_out_margin_covers_the_real_tracking_error(chaser):
     settings = BLIND | SHORT | chaser | {"planner": "greedy"}
-    assembly = Assembly(load_mission("leo", settings)).resolve()
+    sides = Sides(resolve(load_mission("leo", settings)))
     misses_m = [
         step.truth.state.r_hill_m
-        - assembly.motion.along(step.plan.path, np.r_[step.plan.t_s])[0, :3]
-        for step in fly(assembly)
+        - sides.world.motion.along(step.plan.path, np.r_[step.plan.t_s])[0, :3]
+        for step in fly(sides.flight, sides.world)
     ]
-    allowed_m = assembly.mission.safety.tracking_error_m
+    allowed_m = sides.mission.safety.tracking_error_m
     assert 0.1 * allowed_m < np.linalg.norm(misses_m, axis=1).max() < allowed_m
 
 
 @pytest.mark.parametrize("drift_s", [50.0, 197.0], ids=["before its slew", "during it"])
 def test_drifting_cancels_an_accepted_shot(drift_s):
-    assembly = Assembly(load_mission("leo", BLIND | {"planner": "greedy"})).resolve()
-    planner, vehicle, none = assembly.trajectory_planner(), assembly.vehicle(), np.zeros(3)
+    sides = Sides(resolve(load_mission("leo", BLIND | {"planner": "greedy"})))
+    planner, vehicle, none = sides.flight.trajectory_planner(), sides.world.vehicle(), np.zeros(3)
     shot, plans = Shot(0.0, 200.0, np.array([0.0, 0, 0, 1])), []
     while (t_s := vehicle.t_s) < 210:
         wake_s = drift_s if t_s < drift_s else 210.0
@@ -126,7 +127,7 @@ def test_rejected_plans_and_an_empty_flight_are_explained(tmp_path, monkeypatch)
 def test_never_lit_means_the_same_for_a_short_mission_as_for_a_long_one():
     def never(orbits):
         settings = BLIND | {"duration_orbits": orbits}
-        lightable = Assembly(load_mission("leo", settings)).resolve().lightable
+        lightable = Sides(resolve(load_mission("leo", settings))).lightable
         return [i for i in range(200) if lightable.obstacle(i) == "never lit"]
 
     assert never(0.05) == never(2) != []

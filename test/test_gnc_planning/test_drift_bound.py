@@ -7,8 +7,9 @@ from drift_oracle import least_range_m as propagated_range_m
 from gnc_core.orbits.elements import initial_state_eci
 from gnc_core.rotations import unit
 from gnc_planning.safety.drift_bound import least_range_m
-from sunward.assembly import Assembly
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 
 ELLIPSE = {"semi_major_axis_m": 7.7e6, "eccentricity": 0.13, "inclination_deg": 60}
 
@@ -37,17 +38,22 @@ def test_the_bound_is_just_under_the_range_of_sampled_errors(seed):
 @pytest.mark.parametrize("orbits", [1, 15])
 def test_the_bound_is_the_least_range_of_a_propagated_drift_at_any_drag(orbit, orbits):
     settings = {"orbit": orbit, "environment.model_error": 0, "duration_orbits": 0.5}
-    assembly = Assembly(load_mission("leo", settings)).resolve()
-    mission, rng = assembly.mission, np.random.default_rng(orbits)
-    t_s = np.sort(rng.uniform(0, assembly.ephemeris.duration_s, 6))
-    states = assembly.motion.coast(t_s, assembly.motion.constants(0.0, mission.start.state_hill))
+    sides = Sides(resolve(load_mission("leo", settings)))
+    mission, rng = sides.mission, np.random.default_rng(orbits)
+    t_s = np.sort(rng.uniform(0, sides.world.ephemeris.duration_s, 6))
+    states = sides.world.motion.coast(
+        t_s, sides.world.motion.constants(0.0, mission.start.state_hill)
+    )
     states += rng.normal(size=(6, 6)) * [5, 20, 5, 0.002, 0.001, 0.005]
     # Squares put the samples close together at low drag, where 15 orbits need them.
     drags = 2 * np.linspace(0, 1, 120) ** 2
     target = initial_state_eci(mission.orbit)
     flown_m = propagated_range_m(mission, target, t_s, states, orbits, drags).min(axis=1)
-    bounds_m = assembly.keep_out_radius_m + np.array(
-        [assembly.monitor.passive_margin_m(t_s[[k]], states[[k]], 0.0, orbits) for k in range(6)]
+    bounds_m = sides.flight.monitor.keep_out_m + np.array(
+        [
+            sides.flight.monitor.passive_margin_m(t_s[[k]], states[[k]], 0.0, orbits)
+            for k in range(6)
+        ]
     )
     berth_m = mission.safety.berth_m
     assert np.all(bounds_m < flown_m + 0.02 * berth_m)

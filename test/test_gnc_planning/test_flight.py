@@ -9,13 +9,15 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 import sunward
-from gnc_core.messages import Observations, Path
+from gnc_core.chance import observed
+from gnc_core.messages import Path
 from gnc_core.rotations import rotate, shortest_arc, unit
 from gnc_planning.aiming import around_sun
 from gnc_planning.lookahead.planner import LookaheadPlanner
 from orbit_sim.vehicle import Vehicle
-from sunward.assembly import Assembly
 from sunward.loop import fly
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 
 ISS_TLE = [
     "1 25544U 98067A   08264.51782528 -.00002182  00000-0 -11606-4 0  2927",
@@ -111,8 +113,8 @@ def test_other_orbits_and_vehicles_fly_safely(tmp_path, mission, settings):
 
 
 def test_no_thruster_failure_drifts_into_the_keep_out_sphere(lookahead):
-    assembly, rng = Assembly(lookahead.mission), np.random.default_rng(0)
-    mission, ephemeris, none = assembly.mission, assembly.ephemeris, np.zeros(3)
+    sides, rng = Sides(lookahead.mission), np.random.default_rng(0)
+    mission, ephemeris, none = sides.mission, sides.world.ephemeris, np.zeros(3)
     t_s, spent_mps = columns(lookahead, "t_s", "delta_v_mps").T
     states = columns(lookahead, "x_m", "y_m", "z_m", "vx_mps", "vy_mps", "vz_mps")
     # Half of the cuts are spread evenly over time, and half over the fuel, which is mid-burn.
@@ -126,7 +128,7 @@ def test_no_thruster_failure_drifts_into_the_keep_out_sphere(lookahead):
         vehicle = Vehicle(mission.chaser, ephemeris, seed, state, np.array([0, 0, 0, 1.0]), cut_s)
         for until_s in cut_s + np.linspace(0, ephemeris.period_s, 241)[1:]:
             vehicle.advance(none, none, until_s)
-            assert np.linalg.norm(vehicle.state.r_hill_m) > assembly.keep_out_radius_m
+            assert np.linalg.norm(vehicle.state.r_hill_m) > sides.flight.monitor.keep_out_m
 
 
 def test_the_camera_never_looks_near_the_sun(lookahead):
@@ -188,17 +190,17 @@ def test_a_failed_or_rejected_plan_leaves_the_chaser_coasting(tmp_path, monkeypa
 
 def test_a_poi_that_disappoints_is_tried_from_other_geometry_and_then_given_up(monkeypatch):
     mission = sunward.load_mission("leo", BLIND | {"planner": "greedy", "pois.count": 10})
-    assembly, tries = Assembly(mission).resolve(), []
-    inspector = assembly.inspector()
+    sides, tries = Sides(resolve(mission)), []
+    metric = sides.flight.metric("shadow")
 
     class AlwaysPoor:
         def step(self, state, frame):
-            views = assembly.scene.in_frame(state, assembly.ephemeris)[0]
-            tries.extend(np.c_[views.poi_id, views.to_camera][inspector.metric.forecast(views) > 0])
-            return Observations(frame.t_s, views.poi_id, np.zeros(len(views)))
+            views = sides.world.scene.in_frame(state, sides.world.ephemeris)[0]
+            tries.extend(np.c_[views.poi_id, views.to_camera][metric.forecast(views) > 0])
+            return observed(0, frame.t_s, views.poi_id, np.zeros(len(views)))
 
-    monkeypatch.setattr(assembly, "inspector", AlwaysPoor)
-    frames = sum(step.observations is not None for step in fly(assembly))
+    monkeypatch.setattr(sides.flight, "inspector", AlwaysPoor)
+    frames = sum(step.observations is not None for step in fly(sides.flight, sides.world))
     assert 10 < frames < 100
     tries = np.array(tries)
     looks = tries[tries[:, 0] == np.bincount(tries[:, 0].astype(int)).argmax(), 1:]

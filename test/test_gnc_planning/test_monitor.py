@@ -12,13 +12,14 @@ from gnc_core.rotations import shortest_arc
 from gnc_planning.lookahead.planner import LookaheadPlanner
 from gnc_planning.transfer import burn_path
 from orbit_sim.vehicle import Vehicle
-from sunward.assembly import Assembly
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 
 
 @cache
-def assembly_of(**safety):
-    return Assembly(load_mission("leo", BLIND | {"safety": safety})).resolve()
+def sides_of(**safety):
+    return Sides(resolve(load_mission("leo", BLIND | {"safety": safety})))
 
 
 def coast(*state):
@@ -27,13 +28,13 @@ def coast(*state):
 
 def nudged(dv_mps=0.001, accel_mps2=0.001):
     """Return the start's orbit, with a cross-track burn at 50 s."""
-    assembly = assembly_of()
-    start, dv = coast(*assembly.mission.start.state_hill), np.array([[0, 0, dv_mps]])
-    return burn_path(assembly.motion, assembly.clock, accel_mps2, start, np.array([50.0]), dv)
+    sides = sides_of()
+    start, dv = coast(*sides.mission.start.state_hill), np.array([[0, 0, dv_mps]])
+    return burn_path(sides.world.motion, sides.world.clock, accel_mps2, start, np.array([50.0]), dv)
 
 
 def objection(path, **safety):
-    return assembly_of(**safety).monitor.objection(path, 0, 100)
+    return sides_of(**safety).flight.monitor.objection(path, 0, 100)
 
 
 def test_a_sound_path_passes():
@@ -70,7 +71,7 @@ def test_passive_safety_allows_for_the_errors_of_the_state_and_of_a_burn():
     path = nudged(0.02, 0.005)
     assert not objection(path)
     for error in ({"position_error_m": 5}, {"velocity_error_mps": 0.005}, {"thrust_error": 0.3}):
-        monitor = assembly_of().monitor
+        monitor = sides_of().flight.monitor
         assert "passive_m" in monitor.objection(
             path, 0, 100, monitor.safety.model_copy(update=error)
         )
@@ -85,14 +86,14 @@ def test_a_path_that_the_thrusters_cannot_fly_is_refused():
 
 
 def test_a_slew_past_the_sun_is_refused():
-    assembly, t_s = assembly_of(), np.array([0.0, 1.0])
-    sun, x = assembly.ephemeris.sun_eci(0.0), np.array([1.0, 0, 0])
+    sides, t_s = sides_of(), np.array([0.0, 1.0])
+    sun, x = sides.world.ephemeris.sun_eci(0.0), np.array([1.0, 0, 0])
     aside = np.cross(sun, [0, 0, 1.0]) / np.linalg.norm(np.cross(sun, [0, 0, 1.0]))
     for angle_deg, refused in ((29, True), (31, False)):
         look = np.cos(np.radians(angle_deg)) * sun + np.sin(np.radians(angle_deg)) * aside
         slew = Slew(0.0, t_s, np.array([shortest_arc(x, -sun), shortest_arc(x, look)]), None)
-        assert bool(assembly.monitor.slew_objection(slew)) == refused
-    assert not assembly_of(enforce=False).monitor.slew_objection(slew)
+        assert bool(sides.flight.monitor.slew_objection(slew)) == refused
+    assert not sides_of(enforce=False).flight.monitor.slew_objection(slew)
 
 
 def test_a_broken_margin_fails_the_run_and_is_named(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from launches import ENDLESS, FAST_DDS, ROOT, Launch, call, check_on_loopback, ros  # noqa: F401
+from launches import ENDLESS, FAST_DDS, Launch, check_on_loopback
 
 from gnc_ros import convert, topics
 from gnc_ros.rivals import Rivals
@@ -37,7 +37,7 @@ input()
 """
 
 
-def test_a_launch_lets_a_visitor_watch_but_stops_when_it_commands(ros, tmp_path):  # noqa: F811
+def test_a_launch_lets_a_visitor_watch_but_stops_when_it_commands(ros, tmp_path):
     fast = ros | {"RMW_IMPLEMENTATION": FAST_DDS}
     with Launch(fast, tmp_path, "metric:=shadow", "planner:=greedy", ENDLESS) as launch:
         launch.until_flying()
@@ -58,11 +58,11 @@ def test_a_launch_lets_a_visitor_watch_but_stops_when_it_commands(ros, tmp_path)
     assert "/command/force has more than one publisher: /lab/teleop and /thrust_controller" in log
 
 
-def test_nodes_notice_every_kind_of_rival(ros, tmp_path):  # noqa: F811
+def test_nodes_notice_every_kind_of_rival(ros, tmp_path):
     assert "14 passed" in check_on_loopback(ros, tmp_path, "rival_checks.py")
 
 
-def test_so_does_humble_with_fewer_events(ros, tmp_path):  # noqa: F811
+def test_so_does_humble_with_fewer_events(ros, tmp_path):
     if "isaacsim.ros2.core" not in ros.get("PYTHONPATH", ""):
         pytest.skip("Only NVIDIA's wheel holds Humble beside Jazzy.")
     humble = {name: value.replace("jazzy", "humble") for name, value in ros.items()}

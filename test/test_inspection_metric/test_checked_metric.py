@@ -13,9 +13,9 @@ from sunward.record.folder import Run
 BLIND = {"metric": "geometric", "camera.enabled": False}
 
 
-def scored(assembly):
-    state = facing_a_lit_poi(assembly)[1]
-    return assembly.inspector().step(state, assembly.imager.frame(state)).nu
+def scored(sides):
+    state = facing_a_lit_poi(sides)[1]
+    return sides.flight.inspector().step(state, sides.world.imager.frame(state)).nu
 
 
 @pytest.mark.parametrize(

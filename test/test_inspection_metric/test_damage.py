@@ -9,9 +9,11 @@ from PIL import Image
 from report_helpers import cube_mission
 from scipy.spatial.transform import Rotation
 
+from gnc_core.chance import observed
 from gnc_core.errors import InputError
 from gnc_core.findings import FINDING, Verdict
-from gnc_core.messages import Observations, State
+from gnc_core.messages import State
+from gnc_core.views import Picture
 from gnc_planning.progress import Progress
 from gnc_ros import convert, topics
 from gnc_ros.wire import pack, unpack
@@ -21,9 +23,10 @@ from inspection_metric.weights import Weights
 from inspection_scene.surface.outer import OuterSurface
 from orbit_sim.damage.settings import Kind
 from sunward import runner
-from sunward.assembly import Assembly
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
 from sunward.record.damage_log import DamageLog
+from sunward.sides.together import Sides
 from sunward.training.damage_data import render_windows
 
 ERRORS = {"truth.pointing_error_px": 2, "truth.albedo_error": 0.2, "truth.sun_error_deg": 1}
@@ -32,12 +35,12 @@ FEATURE_M = CUBE["limits.feature_size_m"]
 
 
 def cube(folder, **overrides):
-    return Assembly(cube_mission(folder, **CUBE | overrides)).resolve()
+    return Sides(resolve(cube_mission(folder, **CUBE | overrides)))
 
 
-def facing_a_lit_poi(assembly, turn_deg=20.0):
+def facing_a_lit_poi(sides, turn_deg=20.0):
     """Return the POI that faces the Sun best, and a state whose camera looks at it."""
-    ephemeris, pois = assembly.ephemeris, assembly.scene.pois
+    ephemeris, pois = sides.world.ephemeris, sides.world.scene.pois
     t_s = next(t for t in np.arange(0.0, 3000, 100) if ephemeris.sun_fraction(t) == 1)
     i = int(np.argmax(pois.normal_target @ ephemeris.sun_target(t_s)))
     normal, R_hill_target = pois.normal_target[i], ephemeris.R_hill_target(t_s)
@@ -49,9 +52,9 @@ def facing_a_lit_poi(assembly, turn_deg=20.0):
     )
 
 
-def finding_at(assembly, inspector, turn_deg):
-    i, state = facing_a_lit_poi(assembly, turn_deg)
-    observations = inspector.step(state, assembly.imager.frame(state))
+def finding_at(sides, inspector, turn_deg):
+    i, state = facing_a_lit_poi(sides, turn_deg)
+    observations = inspector.step(state, sides.world.imager.frame(state))
     return observations.findings[observations.poi_id == i][0], state
 
 
@@ -62,22 +65,22 @@ def on_every_poi(kind):
 @pytest.mark.parametrize("kind", get_args(Kind))
 def test_each_kind_is_suspect_after_a_look_from_elsewhere(kind, tmp_path):
     color = (0.02, 0.03, 0.1, 1.0) if "cell" in kind else None
-    assembly = cube(tmp_path, color=color, metric="geometric", **ERRORS, **on_every_poi(kind))
-    inspector = assembly.inspector()
-    first, again, second = (finding_at(assembly, inspector, deg)[0] for deg in (20, 22, 35))
+    sides = cube(tmp_path, color=color, metric="geometric", **ERRORS, **on_every_poi(kind))
+    inspector = sides.flight.inspector()
+    first, again, second = (finding_at(sides, inspector, deg)[0] for deg in (20, 22, 35))
     assert first["verdict"] == Verdict.NEEDS_SECOND_LOOK and first["damage_score"] > 1
     assert again["verdict"] == Verdict.NOT_CHECKED
     assert second["verdict"] == Verdict.SUSPECT
     # The camera looks straight at the damage, which is two features wide.
-    reach_px = 2 + 1.3 * FEATURE_M * assembly.camera.pinhole.focal_px / 5
+    reach_px = 2 + 1.3 * FEATURE_M * sides.world.camera.pinhole.focal_px / 5
     assert np.linalg.norm(second["place_px"] - [47.5, 31.5]) < reach_px
-    assert len(assembly.scene.model.parts) == 1
+    assert len(sides.world.scene.model.parts) == 1
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_sound_surface_is_nominal_with_the_model_errors(seed, tmp_path):
-    assembly = cube(tmp_path, metric="geometric", seed=seed, **ERRORS)
-    assert finding_at(assembly, assembly.inspector(), 20)[0]["verdict"] == Verdict.NOMINAL
+    sides = cube(tmp_path, metric="geometric", seed=seed, **ERRORS)
+    assert finding_at(sides, sides.flight.inspector(), 20)[0]["verdict"] == Verdict.NOMINAL
 
 
 @pytest.mark.parametrize(
@@ -92,9 +95,9 @@ def test_a_sound_surface_is_nominal_with_the_model_errors(seed, tmp_path):
     ],
 )
 def test_a_poor_picture_is_never_nominal(handicap, tmp_path):
-    assembly = cube(tmp_path, metric="geometric", **handicap)
-    inspector = assembly.inspector()
-    verdicts = {finding_at(assembly, inspector, deg)[0]["verdict"] for deg in (5, 20, 35, 50)}
+    sides = cube(tmp_path, metric="geometric", **handicap)
+    inspector = sides.flight.inspector()
+    verdicts = {finding_at(sides, inspector, deg)[0]["verdict"] for deg in (5, 20, 35, 50)}
     assert verdicts <= {Verdict.NOT_SEEN_WELL_ENOUGH, Verdict.NEEDS_SECOND_LOOK}
 
 
@@ -115,11 +118,11 @@ def test_damage_turns_with_its_part_and_is_graded_there(tmp_path):
     """A quarter turn puts each of four POIs where the model has its neighbour."""
     turn = {"truth.turn_parts": ["*"], "truth.turn_deg": 90, "truth.turn_axis": [0, 0, 1]}
     sites = [{"kind": "stain", "poi": 5}, {"kind": "puncture", "point": [1, 0.05, 0]}]
-    assembly = cube(tmp_path, **turn, **{"damage.sites": sites})
-    shell = assembly.damage[1].shell
+    sides = cube(tmp_path, **turn, **{"damage.sites": sites})
+    shell = sides.world.damage[1].shell
     # The file's y is the target's z.
     np.testing.assert_allclose(shell.vertices_m[shell.faces].mean((0, 1)), [0, 1, 0.05], atol=0.03)
-    log = DamageLog(assembly, tmp_path)
+    log = DamageLog(sides.world, tmp_path)
     kinds = [log.columns(i, False)["damage_kind"] for i in range(6)]
     assert kinds == ["puncture", "", "", "", "", "stain"]
 
@@ -127,7 +130,7 @@ def test_damage_turns_with_its_part_and_is_graded_there(tmp_path):
 def test_the_model_errors_are_as_large_as_stated(tmp_path):
     true, wrong = cube(tmp_path), cube(tmp_path, **ERRORS)
     _, state = facing_a_lit_poi(true)
-    axes = [assembly.imager.pose(state)[1][:, 2] for assembly in (true, wrong)]
+    axes = [sides.world.imager.pose(state)[1][:, 2] for sides in (true, wrong)]
     assert np.linalg.norm(np.cross(*axes)) * true.camera.pinhole.focal_px == pytest.approx(2, 1e-3)
     before, after = (a.imager.radiance(state)[28:36, 44:52].mean() for a in (true, wrong))
     assert abs(after / before - 1) == pytest.approx(0.2, abs=0.05)
@@ -135,12 +138,12 @@ def test_the_model_errors_are_as_large_as_stated(tmp_path):
 
 def test_random_damage_is_seeded_and_at_its_pois():
     missions = (load_mission("leo", {"damage.count": 20, "seed": seed}) for seed in (1, 1, 2))
-    first, again, other = (Assembly(mission).resolve() for mission in missions)
+    first, again, other = (Sides(resolve(mission)) for mission in missions)
     for damage, twin in zip(first.damage, again.damage, strict=True):
         np.testing.assert_array_equal(damage.shell.vertices_m, twin.shell.vertices_m)
         assert 1 <= damage.size_m / first.scene.feature_size_m <= 3
         assert damage.touches(first.scene.pois, 2 * first.scene.feature_size_m)[damage.poi_id]
-    ids = [{damage.poi_id for damage in assembly.damage} for assembly in (first, other)]
+    ids = [{damage.poi_id for damage in sides.world.damage} for sides in (first, other)]
     assert len(ids[0]) == 20 and ids[0] != ids[1]
 
 
@@ -180,28 +183,30 @@ def test_verdicts(looks, verdict):
 
 
 def test_the_planner_wants_a_doubted_poi_only_from_other_geometry(tmp_path):
-    assembly = cube(tmp_path, metric="geometric")
-    progress: Progress = assembly.discrete_planner().progress
-    i, state = facing_a_lit_poi(assembly)
-    doubt = Observations(state.t_s, np.array([i]), np.ones(1), np.zeros(1, FINDING))
+    sides = cube(tmp_path, metric="geometric")
+    progress: Progress = sides.flight.discrete_planner().progress
+    i, state = facing_a_lit_poi(sides)
+    doubt = observed(0, state.t_s, np.array([i]), np.ones(1), np.zeros(1, FINDING))
     doubt.findings["verdict"] = Verdict.NEEDS_SECOND_LOOK
-    progress.update(*assembly.scene.in_frame(state, assembly.ephemeris), doubt)
+    progress.update(*sides.world.scene.in_frame(state, sides.world.ephemeris), doubt)
     assert progress.inspected[i] and i in progress.wanted and i in progress.hopeful(state.t_s)
     for turn_deg, worthwhile in ((23, False), (45, True)):
-        views = assembly.scene.in_frame(facing_a_lit_poi(assembly, turn_deg)[1], assembly.ephemeris)
+        views = sides.world.scene.in_frame(
+            facing_a_lit_poi(sides, turn_deg)[1], sides.world.ephemeris
+        )
         assert (progress.expected(views[0])[views[0].poi_id == i] > 0.2).all() == worthwhile
     doubt.findings["verdict"] = Verdict.SUSPECT
-    progress.update(*assembly.scene.in_frame(state, assembly.ephemeris), doubt)
+    progress.update(*sides.world.scene.in_frame(state, sides.world.ephemeris), doubt)
     assert i not in progress.wanted
 
 
 @pytest.mark.parametrize("count", [0, 3])
 def test_findings_survive_a_cloud(count):
     findings = np.random.default_rng(0).integers(0, 5, count * FINDING.itemsize, np.uint8)
-    sent = Observations(1.0, np.arange(count), np.ones(count), findings.view(FINDING))
+    sent = observed(0, 1.0, np.arange(count), np.ones(count), findings.view(FINDING))
     for answer in (sent, replace(sent, findings=None)):
         packet = pack(topics.OBSERVATIONS, convert.cloud_from_observations(answer))
-        got = convert.observations_from_cloud(unpack(*packet)).findings
+        got = convert.observations_from_cloud(unpack(*packet), 0).findings
         assert got is None if answer.findings is None else got.tobytes() == findings.tobytes()
 
 
@@ -241,10 +246,16 @@ def test_training_writes_weights_that_fly(tmp_path):
 
     train(tmp_path / "damage.onnx", targets=1, frames=3, epochs=1, workers=1)
     a = cube(tmp_path)
-    m, (_, state) = a.mission, facing_a_lit_poi(a)
+    m, (_, state), a = a.mission, facing_a_lit_poi(a), a.world
     views = a.scene.in_frame(state, a.ephemeris)[0]
-    examiner = Examiner(
-        a.scene, a.ephemeris, m.detection, m.camera, m.render, tmp_path / "damage.onnx"
+    examiner = Examiner(a.scene, m.detection, m.camera, m.render, tmp_path / "damage.onnx")
+    looks = examiner.examine(
+        Picture(
+            0.0,
+            a.imager.frame(state).image,
+            a.camera.pose_in_target(state),
+            a.ephemeris.lighting(state.t_s),
+        ),
+        views,
     )
-    looks = examiner.examine(state, a.imager.frame(state).image, views)
     assert len(looks) == len(views) > 0 and np.isfinite([look.evidence for look in looks]).all()

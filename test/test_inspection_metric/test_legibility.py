@@ -14,9 +14,10 @@ from inspection_metric.legibility.tiles import EDGE_TILES, FLAT_TILES, describe_
 from inspection_metric.settings import MetricSettings
 from inspection_scene.render.sensor import develop
 from orbit_sim.grading.judge import MIN_CNR, contrast_to_noise
-from sunward.assembly import Assembly
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
 from sunward.runner import run
+from sunward.sides.together import Sides
 from sunward.training.legibility_data import looks
 from sunward.training.scenes import training_scenes
 
@@ -127,7 +128,7 @@ def test_training_writes_weights_that_fly(frames, tmp_path):
 
 def test_with_no_sky_the_forecast_expects_no_earthshine(tmp_path):
     def expected_light(sky):
-        scene = Assembly(cube_mission(tmp_path, **{"render.sky": sky})).resolve().scene
+        scene = Sides(resolve(cube_mission(tmp_path, **{"render.sky": sky}))).scene
         ids, normals = np.arange(6), scene.pois.normal_target
         views = scene.describe(ids, ids, np.full(6, 5.0), normals, -normals, np.ones(6))
         return Expectation(scene)(views)[0]

@@ -22,9 +22,10 @@ from inspection_metric.vae.metric import SHIPPED_WEIGHTS, Reading, VaeMetric
 from inspection_metric.weights import Weights, save_weights
 from inspection_scene.render.sensor import develop
 from sunward import runner
-from sunward.assembly import Assembly
 from sunward.dataset import Studio, render_patches, vote
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 from sunward.training import train as training
 from sunward.training.trained import cached_weights, vae_weights
 
@@ -33,7 +34,7 @@ TINY = {"metric": "vae", "training.orbits": 5, "training.frames": 6, "training.e
 
 @pytest.fixture(scope="module")
 def gateway():
-    return Assembly(load_mission("leo", TINY)).resolve()
+    return Sides(resolve(load_mission("leo", TINY)))
 
 
 @pytest.fixture(scope="module")
@@ -200,8 +201,8 @@ def test_without_torch_a_new_target_names_both_fixes(box, tmp_path, monkeypatch)
 
 def test_the_cache_follows_the_model_and_camera_but_not_the_seed_or_orbit(box):
     def path(name, **changes):
-        assembly = Assembly(load_mission(name, box | changes)).resolve()
-        return vae_weights(assembly.mission, assembly.model)
+        sides = Sides(resolve(load_mission(name, box | changes)))
+        return vae_weights(sides.mission, sides.world.model)
 
     assert path("leo") == path("geo", seed=7)
     others = [{}, {"camera.blur_px": 2}, {"target.size_m": 30}, {"render.sky": False}]
@@ -231,14 +232,14 @@ def test_a_new_target_trains_once_or_again_if_its_weights_are_damaged(box, tmp_p
 def test_workers_without_the_clients_files_render_the_same_set(box, tmp_path):
     Image.new("RGB", (64, 32), "red").save(earth := tmp_path / "earth.png")
     few = {"training.orbits": 7, "training.frames": 2, "render.earth_texture": earth}
-    assembly = Assembly(load_mission("leo", box | few)).resolve()
+    sides = Sides(resolve(load_mission("leo", box | few)))
     box["target.file"].unlink()
-    here, there = (render_patches(assembly, 0, lambda _: None, workers=n) for n in (1, 2))
+    here, there = (render_patches(sides.flight, 0, lambda _: None, workers=n) for n in (1, 2))
     assert here.validation.any() and here.patches.any()
     assert_array_equal(here.patches, there.patches)
     assert_array_equal(here.views.range_m, there.views.range_m)
 
-    studio = Studio(assembly, 0)
+    studio = Studio(sides.flight, 0)
     earth.unlink()
     first = studio.patches(range(1))[0].patches
     assert_array_equal(first, here.patches[: len(first)])

@@ -102,7 +102,8 @@ def test_racing_authors_repeat_the_same_files(monkeypatch, tmp_path):
 
 def test_cached_stage_needs_no_usd_library():
     gateway_stage_path()
-    code = "import sys, inspection_scene.craft.gateway as g; g.gateway_stage_path(); print(*sys.modules)"
+    code = "import sys, inspection_scene.craft.gateway as g;"
+    code += "g.gateway_stage_path(); print(*sys.modules)"
     assert "pxr" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
 

@@ -5,12 +5,13 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from gnc_core.camera import Camera, CameraSettings
-from gnc_core.chance import admitted
-from gnc_core.messages import Observations, State
+from gnc_core.chance import observed
+from gnc_core.messages import State
 from gnc_core.rotations import unit
 from inspection_scene.directions import CELLS, cell_of
-from sunward.assembly import Assembly
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +19,7 @@ def ball(tmp_path_factory):
     path = tmp_path_factory.mktemp("ball") / "ball.stl"
     trimesh.creation.icosphere(4, 10.0).export(path)
     settings = {"target.file": path, "target.unit": "m", "metric": "shadow", "pois.count": 300}
-    return Assembly(load_mission("leo", settings | {"duration_orbits": 1})).resolve()
+    return Sides(resolve(load_mission("leo", settings | {"duration_orbits": 1})))
 
 
 def test_projection_matches_a_worked_case():
@@ -81,8 +82,8 @@ def test_only_shadow_knows_of_eclipse(ball):
 
 def test_admission_has_probability_nu_whatever_the_order():
     ids, nu = np.arange(4000), np.tile([0, 0.3, 0.8, 1], 1000)
-    won = admitted(1, Observations(20.0, ids, nu))
+    won = observed(1, 20.0, ids, nu).admitted
     assert_allclose(won.reshape(-1, 4).mean(axis=0), [0, 0.3, 0.8, 1], atol=0.04)
     some = np.random.default_rng(0).permutation(3000)[:500]
-    assert (admitted(1, Observations(20.0, ids[some], nu[some])) == won[some]).all()
-    assert (admitted(1, Observations(30.0, ids, nu)) != won).any()
+    assert (observed(1, 20.0, ids[some], nu[some]).admitted == won[some]).all()
+    assert (observed(1, 30.0, ids, nu).admitted != won).any()

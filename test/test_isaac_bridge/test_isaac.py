@@ -21,10 +21,11 @@ from inspection_scene.render.sky import Sky
 from isaac_bridge import process, stage
 from isaac_bridge.checks import first_run_checks
 from sunward import doctor
-from sunward.assembly import Assembly
 from sunward.cli import app
 from sunward.dataset import render_patches
 from sunward.mission.file import load_mission
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 from sunward.training.trained import vae_weights
 
 NOW = Usd.TimeCode.Default()
@@ -38,15 +39,15 @@ MOUNTED = {
 
 
 def assemble(**settings):
-    return Assembly(load_mission("leo", settings)).resolve()
+    return Sides(resolve(load_mission("leo", settings)))
 
 
-def look(assembly, t_s, rng):
+def look(sides, t_s, rng):
     """Return a state in which the camera points near the target, at any roll."""
     R_hill_chaser = Rotation.from_quat(rng.normal(size=4))
-    aim = R_hill_chaser.apply(assembly.camera.boresight_chaser) + rng.normal(0, 0.05, 3)
-    q_hill_target, zero = assembly.ephemeris.R_hill_target(t_s).as_quat(), np.zeros(3)
-    r_m = -2.5 * assembly.model.radius_m * aim
+    aim = R_hill_chaser.apply(sides.world.camera.boresight_chaser) + rng.normal(0, 0.05, 3)
+    q_hill_target, zero = sides.world.ephemeris.R_hill_target(t_s).as_quat(), np.zeros(3)
+    r_m = -2.5 * sides.world.model.radius_m * aim
     return State(t_s, r_m, R_hill_chaser.as_quat(), zero, zero, q_hill_target, zero)
 
 
@@ -69,17 +70,17 @@ def pixels(usd, points, pinhole):
     return (ndc[:, :2] * [1, -1] + 1) / 2 * [pinhole.width_px, pinhole.height_px] - 0.5
 
 
-def written(assembly, folder):
-    m = assembly.mission
+def written(sides, folder):
+    m = sides.mission
     path = folder / "mission.usdc"
-    stage.write_stage(path, assembly.model, assembly.camera, m.chaser.radius_m, m.render)
+    stage.write_stage(path, sides.world.model, sides.world.camera, m.chaser.radius_m, m.render)
     return Usd.Stage.Open(str(path))
 
 
 @pytest.fixture(scope="module")
 def gateway(tmp_path_factory):
-    assembly = assemble(**MOUNTED)
-    return assembly, written(assembly, tmp_path_factory.mktemp("stage"))
+    sides = assemble(**MOUNTED)
+    return sides, written(sides, tmp_path_factory.mktemp("stage"))
 
 
 @pytest.fixture
@@ -90,18 +91,20 @@ def in_isaac(stand_in, monkeypatch):
 
 
 def test_pois_chaser_and_sun_are_where_we_put_them(gateway):
-    assembly, usd = gateway
-    rng, camera, ephemeris = np.random.default_rng(0), assembly.camera, assembly.ephemeris
+    sides, usd = gateway
+    rng, camera, ephemeris = np.random.default_rng(0), sides.world.camera, sides.world.ephemeris
     assert (UsdGeom.GetStageUpAxis(usd), UsdGeom.GetStageMetersPerUnit(usd)) == ("Z", 1)
     assert [str(p.GetPath()) for p in usd.Traverse() if p.HasAPI(UsdLux.LightAPI)] == [stage.SUN]
     fractions = set()
     for t_s in rng.uniform(0, ephemeris.period_s, 20):
-        state = look(assembly, t_s, rng)
+        state = look(sides, t_s, rng)
         view = camera.pose_in_target(state)
         pose(usd, stage.scene_values(camera, *view, ephemeris.lighting(t_s), 1000))
         T = to_world(usd, stage.TARGET)
-        found = pixels(usd, assembly.scene.pois.r_target_m @ T[:3, :3] + T[3, :3], camera.pinhole)
-        assert np.abs(found - assembly.scene.project(*view)).max() < 0.001
+        found = pixels(
+            usd, sides.world.scene.pois.r_target_m @ T[:3, :3] + T[3, :3], camera.pinhole
+        )
+        assert np.abs(found - sides.world.scene.project(*view)).max() < 0.001
 
         R_hill_world = Rotation.from_quat(state.q_hill_target_xyzw)
         chaser = R_hill_world.apply(to_world(usd, stage.CHASER)[:, :3])
@@ -116,8 +119,8 @@ def test_pois_chaser_and_sun_are_where_we_put_them(gateway):
 
 
 def test_the_earth_and_moon_are_those_of_the_built_in_sky(gateway):
-    assembly, usd = gateway
-    pinhole, lighting = assembly.camera.pinhole, assembly.ephemeris.lighting(0.0)
+    sides, usd = gateway
+    pinhole, lighting = sides.world.camera.pinhole, sides.world.ephemeris.lighting(0.0)
     sky = Sky(load_earth_map(None), pinhole)
     earth = UsdGeom.Mesh.Get(usd, f"{stage.EARTH}/part0")
     look_prim = UsdShade.MaterialBindingAPI(earth).ComputeBoundMaterial()[0].GetPrim()
@@ -127,7 +130,7 @@ def test_the_earth_and_moon_are_those_of_the_built_in_sky(gateway):
     errors = []
     for i in np.random.default_rng(1).choice(np.flatnonzero(abs(t - 0.5) < 0.4), 40):
         # From straight above a vertex, at noon there, the middle pixel reads 0.9 of its albedo.
-        pose(usd, stage.scene_values(assembly.camera, np.zeros(3), np.eye(3), lighting, 1))
+        pose(usd, stage.scene_values(sides.world.camera, np.zeros(3), np.eye(3), lighting, 1))
         T = to_world(usd, stage.EARTH)
         up = np.array(earth.GetPointsAttr().Get()[int(i)]) @ T[:3, :3]
         R = Rotation.align_vectors([-up], [[0, 0, 1]])[0].as_matrix()
@@ -141,35 +144,37 @@ def test_the_earth_and_moon_are_those_of_the_built_in_sky(gateway):
 
 @pytest.mark.parametrize("name", ["hubble.glb", "suomi_npp.stl"])
 def test_a_real_target_survives_being_written(models, tmp_path, name):
-    assembly = assemble(**{"target.file": models / name, "target.size_m": 10, "render.sky": False})
-    usd = written(assembly, tmp_path)
+    sides = assemble(**{"target.file": models / name, "target.size_m": 10, "render.sky": False})
+    usd = written(sides, tmp_path)
     for other in (stage.CHASER, stage.CARD):
         usd.RemovePrim(other)
     usd.GetRootLayer().Save()
-    ours, back = assembly.model, load_target(TargetSettings(file=tmp_path / "mission.usdc"))
-    render = assembly.mission.render.model_copy(update={"variant": "scalar", "bounces": 1})
-    lighting = replace(assembly.ephemeris.lighting(0.0), sun_fraction=1.0)
+    ours, back = sides.world.model, load_target(TargetSettings(file=tmp_path / "mission.usdc"))
+    render = sides.mission.render.model_copy(update={"variant": "scalar", "bounces": 1})
+    lighting = replace(sides.world.ephemeris.lighting(0.0), sun_fraction=1.0)
     R = Rotation.align_vectors([-lighting.sun_target], [[0, 0, 1]])[0].as_matrix()
     view = 4 * ours.radius_m * lighting.sun_target, R, lighting, 0
     first, second = (
-        Renderer(m, assembly.camera.pinhole, render).radiance(*view) for m in (ours, back)
+        Renderer(m, sides.world.camera.pinhole, render).radiance(*view) for m in (ours, back)
     )
     assert np.abs(first - second).mean() < 0.02 * first.mean()
 
 
 def test_frames_come_back_at_our_exposure_and_in_our_pixels(in_isaac):
-    assembly = in_isaac(**{"camera.exposure_ev": -1})
+    sides = in_isaac(**{"camera.exposure_ev": -1})
     renderer, pinhole = (
-        assembly.isaac(assembly.model, assembly.mission.camera),
-        assembly.camera.pinhole,
+        sides.world.simulator().imager.renderer,
+        sides.world.camera.pinhole,
     )
-    view = assembly.camera.pose_in_target(look(assembly, 0.0, np.random.default_rng(2)))
-    lighting = replace(assembly.ephemeris.lighting(0), sun_target=-view[1][:, 2], sun_fraction=1.0)
+    view = sides.world.camera.pose_in_target(look(sides, 0.0, np.random.default_rng(2)))
+    lighting = replace(
+        sides.world.ephemeris.lighting(0), sun_target=-view[1][:, 2], sun_fraction=1.0
+    )
     frame = renderer.radiance(*view, lighting, 0).mean(axis=2).ravel()
 
     uv_px = np.indices((pinhole.height_px, pinhole.width_px)).reshape(2, -1)[::-1].T
     rays = np.c_[(uv_px - pinhole.centre_px) / pinhole.focal_px, np.ones(len(uv_px))] @ view[1].T
-    hits = assembly.scene.caster.first_hit(view[0], rays / np.linalg.norm(rays, axis=1)[:, None])
+    hits = sides.world.scene.caster.first_hit(view[0], rays / np.linalg.norm(rays, axis=1)[:, None])
     expected = 0.9 * 0.4 * (hits.normal @ lighting.sun_target).clip(0)
     assert (expected > 0).mean() > 0.1 and not frame[hits.part_id < 0].any()
     assert np.median(frame[expected > 0.1] / expected[expected > 0.1]) == pytest.approx(1, abs=0.02)
@@ -177,10 +182,10 @@ def test_frames_come_back_at_our_exposure_and_in_our_pixels(in_isaac):
 
 def test_training_takes_its_frames_from_isaac_and_leaves_nothing(in_isaac, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    assembly = in_isaac(**{"training.orbits": 5, "training.frames": 10})
-    patches = render_patches(assembly, 0, lambda _: None).patches.reshape(-1, 3).astype(float)
+    sides = in_isaac(**{"training.orbits": 5, "training.frames": 10})
+    patches = render_patches(sides.flight, 0, lambda _: None).patches.reshape(-1, 3).astype(float)
     assert patches.mean() > 20 and np.abs(patches[:, 0] - patches[:, 2]).mean() < 2  # It is grey.
-    assert "isaac" in vae_weights(assembly.mission, assembly.model).name
+    assert "isaac" in vae_weights(sides.mission, sides.world.model).name
     assert not list(tmp_path.iterdir())
 
 
@@ -194,8 +199,8 @@ def test_training_takes_its_frames_from_isaac_and_leaves_nothing(in_isaac, tmp_p
 )
 def test_the_first_run_checks_catch_flaws(in_isaac, monkeypatch, flaw, failures):
     monkeypatch.setenv("STAND_IN_FLAW", flaw)
-    assembly = in_isaac()
-    checks = first_run_checks(assembly.isaac(assembly.model, assembly.mission.camera))
+    sides = in_isaac()
+    checks = first_run_checks(sides.world.simulator().imager.renderer)
     failed = [text for passed, text in checks if not passed]
     assert len(failed) == len(failures) and all(map(str.__contains__, failed, failures)), failed
 
@@ -203,7 +208,7 @@ def test_the_first_run_checks_catch_flaws(in_isaac, monkeypatch, flaw, failures)
 def test_an_isaac_that_dies_or_hangs_is_reported(in_isaac, monkeypatch, tmp_path):
     monkeypatch.setenv("STAND_IN_FLAW", "crash")
     with pytest.raises(ChildProcessError, match=r"(?s)Isaac Sim stopped.*No RTX card"):
-        in_isaac().simulator()
+        in_isaac().world.simulator()
     (script := tmp_path / "python.sh").write_text("#!/bin/sh\nexec sleep 600\n")
     script.chmod(0o755)
     monkeypatch.setattr(process, "START_S", 0.1)

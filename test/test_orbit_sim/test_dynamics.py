@@ -77,9 +77,9 @@ def test_wheels_keep_their_limits_and_total_momentum():
     vehicle, rng = Vehicle(chaser, ephemeris_of(), 0, STATE, LEVEL), np.random.default_rng(0)
     peak_nms = 0
     for k in range(60):
-        before = vehicle.wheel_momentum_nms
+        before = vehicle.wheels.momentum_nms
         vehicle.advance(NONE, rng.normal([0.5, 0.1, 0], 0.5), k + 1.0)
-        wheels = vehicle.wheel_momentum_nms
+        wheels = vehicle.wheels.momentum_nms
         assert np.abs(wheels - before).max() <= 0.2 + 1e-12
         peak_nms = max(peak_nms, np.abs(wheels).max())
         body = np.array(chaser.inertia_kgm2) @ vehicle.state.omega_chaser_radps

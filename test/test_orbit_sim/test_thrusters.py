@@ -9,6 +9,7 @@ from worlds import LEO, ephemeris_of, motion_of
 
 from gnc_control.attitude import AttitudeController
 from gnc_control.thrust import ThrustController
+from gnc_control.unloading import Unloader
 from gnc_core.chaser import ChaserSettings
 from gnc_core.messages import Plan, Truth
 from gnc_core.orbits.ephemeris import EnvironmentSettings
@@ -55,14 +56,15 @@ def test_unloading_bounds_the_wheels_holds_the_attitude_and_counts_as_delta_v():
     vehicle, track = Vehicle(ROUGH, ephemeris, 1, STATE, LEVEL), Track(ephemeris, ROUGH)
     controller, start = AttitudeController(SETTINGS, ROUGH, ephemeris), ephemeris.R_eci_hill(0.0)
     track.add(Truth(vehicle.state, NONE, NONE, None, None, vehicle.dump_nm))
-    pushed_ns, shed_nms = 0, np.zeros(3)
+    unloader, pushed_ns, shed_nms = Unloader(ROUGH), 0, np.zeros(3)
     for k, dt_s in enumerate([1.0] * 400 + [ROUGH.longest_step_s] * 100):
         plan = Plan(vehicle.t_s, COAST, at_rest(start.as_quat()), vehicle.t_s + dt_s, False)
         torque_nm = controller.step(vehicle.state, plan)
-        given = vehicle.advance(PUSH_N * 0.1 * (k < 380), torque_nm, plan.next_s)
+        dump_nm = unloader.step(vehicle.state, plan, torque_nm)
+        given = vehicle.advance(PUSH_N * 0.1 * (k < 380), torque_nm, plan.next_s, dump_nm)
         track.add(Truth(vehicle.state, *given, None, None, vehicle.dump_nm))
         pushed_ns, shed_nms = pushed_ns + np.abs(given[0]).sum(), shed_nms + vehicle.dump_nm * dt_s
-        assert np.linalg.norm(ROUGH.allocation @ vehicle.wheel_momentum_nms) < 0.11
+        assert np.linalg.norm(vehicle.wheels.body_nms) < 0.11
     now = ephemeris.R_eci_hill(vehicle.t_s) * Rotation.from_quat(vehicle.state.q_hill_chaser_xyzw)
     assert (start.inv() * now).magnitude() < 1e-5
     assert np.linalg.norm(shed_nms) > 0.3

@@ -4,21 +4,21 @@ import struct
 
 import numpy as np
 import pytest
-from flights import bits
+from flights import bits, steps_of
 from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 
 from gnc_core.camera import Pinhole
+from gnc_core.chance import observed
 from gnc_core.errors import InputError
-from gnc_core.messages import Decision, Observations, Path, Shot
+from gnc_core.messages import Decision, Path, Shot
 from gnc_ros import convert, topics
 from gnc_ros.inbox import Inbox
 from gnc_ros.outbox import Outbox
 from gnc_ros.wire import STORE, header, mission_time_s, msgs, pack, unpack
 from sunward import runner
-from sunward.assembly import Assembly
 from sunward.bag_reader import Bag
-from sunward.loop import fly
 from sunward.mission.file import load_mission
+from sunward.sides.together import Sides
 
 SHORT = {
     "metric": "shadow",
@@ -43,7 +43,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def steps(run):
-    return list(fly(Assembly(run.mission)))
+    return list(steps_of(Sides(run.mission)))
 
 
 def test_a_bag_gives_back_every_bit_of_the_flight(run, steps):
@@ -135,14 +135,14 @@ def test_observations_are_read_in_any_layout():
     data = np.frombuffer(struct.pack(">fxxhfxxh", 0.5, 7, 1.0, 3), np.uint8)
     fields = [msgs.PointField("id", 6, 3, 1), msgs.PointField("nu", 0, 7, 1)]
     cloud = msgs.PointCloud2(header(2.5, ""), 2, 1, fields, True, 8, 8, data, True)
-    expected = Observations(2.5, np.array([7, 3]), np.array([0.5, 1.0]))
-    assert bits(convert.observations_from_cloud(cloud)) == bits(expected)
+    expected = observed(0, 2.5, np.array([7, 3]), np.array([0.5, 1.0]))
+    assert bits(convert.observations_from_cloud(cloud, 0)) == bits(expected)
 
 
 def test_an_empty_answer_survives():
-    empty = Observations(1.0, np.zeros(0, int), np.zeros(0))
+    empty = observed(0, 1.0, np.zeros(0, int), np.zeros(0))
     message = unpack(*Outbox().observations(empty)[0])
-    assert bits(convert.observations_from_cloud(message)) == bits(empty)
+    assert bits(convert.observations_from_cloud(message, 0)) == bits(empty)
 
 
 @pytest.mark.parametrize(
@@ -161,12 +161,12 @@ def test_a_bad_answer_is_refused(t_s, ids, nu, cause):
     inbox = Inbox()
     inbox.put(*pack(topics.OBSERVATIONS, convert.cloud(t_s, "", id=ids, nu=np.array(nu))))
     with pytest.raises(InputError, match=cause):
-        next(inbox.observations(5.0, 10))
+        next(inbox.observations(5.0, 10, 0))
 
 
 def test_a_step_waits_for_the_first_topic_that_is_missing(steps):
     inbox = Inbox()
-    waiting, packets = inbox.step(None), dict(Outbox().step(steps[0], None))
+    waiting, packets = inbox.step(None, SHORT["seed"]), dict(Outbox().step(steps[0], None))
     order = []
     while packets:
         order.append(next(waiting))

@@ -48,10 +48,11 @@ def test_no_damage_to_a_prepared_model_changes_it(cache, box):
         np.testing.assert_array_equal(model.T_target_file, first.T_target_file)
 
 
-def test_a_prepared_model_follows_a_new_module_and_what_it_imports(cache, box, tmp_path):
+def test_a_prepared_model_follows_whatever_a_reader_imports(cache, box, tmp_path):
     for package in ("gnc_core", "inspection_scene"):
         shutil.copytree(ROOT / package, tmp_path / package)
-    (tmp_path / "inspection_scene/novel.py").write_text("from gnc_core import helper")
+    with (tmp_path / "inspection_scene/load/formats/mtl.py").open("a") as reader:
+        reader.write("from gnc_core import helper")
     code = (
         "from inspection_scene.load.target import *; from inspection_scene.load.cache import *;"
         "cached_model(Path('box.glb'), '', lambda: (print('made') or TargetModel('', (), ''), []))"
@@ -89,6 +90,7 @@ def test_a_file_in_the_caches_place_names_the_variable(cache, box):
 def test_a_read_only_cache_names_the_variable(cache, box, shut):
     (cache / shut).mkdir(0o555, parents=True)
     mortal = ["setpriv", "--bounding-set=-dac_override"] * (os.getuid() == 0)
-    code = f"from inspection_scene.load.target import *; load_target(TargetSettings(file='{box.file}'))"
+    code = "from inspection_scene.load.target import *;"
+    code += f"load_target(TargetSettings(file='{box.file}'))"
     said = subprocess.run([*mortal, sys.executable, "-c", code], capture_output=True, text=True)
     assert "InputError" in said.stderr and "Set SUNWARD_CACHE" in said.stderr

@@ -79,8 +79,8 @@ def signalled(tmp_path, monkeypatch):
     """Fly by the Python API. A signal comes after the first frame, and again as the bag closes."""
 
     def run(number, handler):
-        def flight(assembly):
-            for step in fly(assembly):
+        def flight(sides):
+            for step in fly(sides.flight, sides.world):
                 yield step
                 if step.observations:
                     send()
@@ -147,16 +147,14 @@ def test_a_kill_at_a_random_time_loses_only_the_last_frame(tmp_path):
 
 def test_the_folder_opens_from_the_start_and_holds_each_poi_at_once(tmp_path):
     mission = load_mission("leo", SMALL | {"metric": "shadow", "duration_orbits": 0.03})
-    assembly, folder = runner.prepare(mission, tmp_path, False)
+    sides, folder = runner.prepare(mission, tmp_path, False)
     assert "This run is incomplete" in report(folder)
     counts = {}
 
     def watch(step):
         counts[step.plan.t_s] = Run(folder).summary["inspected"]
 
-    times_s = np.array(
-        [p["t_s"] for p in runner.record(assembly, folder, False, watch).pois], float
-    )
+    times_s = np.array([p["t_s"] for p in runner.record(sides, folder, False, watch).pois], float)
     assert max(counts.values()) > 0
     assert counts == {t_s: (times_s <= t_s).sum() for t_s in counts}
 

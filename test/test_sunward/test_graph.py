@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from launches import ENDLESS, ROOT, SHORT, Launch, ros  # noqa: F401
+from launches import ENDLESS, ROOT, SHORT, Launch
 
 from gnc_ros import topics
 from isaac_bridge.process import VARIABLE

@@ -5,8 +5,9 @@ import pytest
 
 import sunward
 from gnc_core.errors import InputError
-from sunward.assembly import Assembly
 from sunward.mission.file import load_mission, parse_overrides, save_mission
+from sunward.mission.resolve import resolve
+from sunward.sides.together import Sides
 
 CLEAN = "seed: 3\ncamera:\n  blur_px: 0.001\norbit:\n  altitude_m: 550000\n"
 
@@ -76,9 +77,9 @@ def test_paths_are_relative_to_the_file_and_overrides_to_the_working_directory(
 
 @pytest.mark.parametrize("name", ["leo", "meo", "geo"])
 def test_a_resolved_mission_is_saved_whole_and_resolves_to_itself(tmp_path, name):
-    resolved = Assembly(load_mission(name, {"duration_orbits": 0.1})).resolve().mission
+    resolved = Sides(resolve(load_mission(name, {"duration_orbits": 0.1}))).mission
     save_mission(resolved, tmp_path / "mission.yaml")
-    assert Assembly(load_mission(tmp_path / "mission.yaml")).resolve().mission == resolved
+    assert Sides(resolve(load_mission(tmp_path / "mission.yaml"))).mission == resolved
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 import sunward
-from sunward.assembly import Assembly
 from sunward.cli import app
+from sunward.mission.resolve import resolve
 from sunward.preflight import preflight
+from sunward.sides.together import Sides
 
 BLIND = {"metric": "shadow", "camera.enabled": False}
 SMALL = {"target.size_m": 1, "chaser.mass_kg": 12}
@@ -16,18 +17,18 @@ LOW = {"orbit.altitude_m": 220e3, "environment.drag_m2pkg": 0.01}
 
 
 def refusals(settings):
-    checks = preflight(Assembly(sunward.load_mission("leo", settings)).resolve())
+    checks = preflight(Sides(resolve(sunward.load_mission("leo", settings))))
     return " ".join(str(check) for check in checks if check.fix)
 
 
 @pytest.mark.parametrize("name", ["leo", "meo", "geo", "noisy", "atmos"])
 def test_a_shipped_mission_passes_and_keeps_the_reference_sizes(name):
-    assembly = Assembly(sunward.load_mission(name)).resolve()
-    assert not [check for check in preflight(assembly) if check.fix]
-    assert assembly.mission.safety.berth_m <= 1.1 * assembly.keep_out_radius_m
+    sides = Sides(resolve(sunward.load_mission(name)))
+    assert not [check for check in preflight(sides) if check.fix]
+    assert sides.mission.safety.berth_m <= 1.1 * sides.flight.monitor.keep_out_m
     if name != "atmos":
-        assert assembly.mission.camera.fov_deg == 20
-        assert assembly.mission.limits.max_range_m == 3 * assembly.model.radius_m
+        assert sides.mission.camera.fov_deg == 20
+        assert sides.mission.limits.max_range_m == 3 * sides.world.model.radius_m
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,8 @@ def flown(tmp_path_factory):
 def unstarted(tmp_path_factory):
     """Killed before its first step."""
     folder = tmp_path_factory.mktemp("unstarted")
-    Recorder(*runner.prepare(cube_mission(folder, seed=1), folder / "run", False), {})
+    sides, out = runner.prepare(cube_mission(folder, seed=1), folder / "run", False)
+    Recorder(sides.grading, out, {})
     return Run(folder / "run")
 
 

@@ -16,7 +16,6 @@ from launches import (
     SUNWARD,
     Launch,
     call,
-    ros,  # noqa: F401
 )
 
 from gnc_core.errors import InputError

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from launches import call, ros  # noqa: F401
+from launches import call
 
 from sunward.ros.network import lease_domain, loopback_environment
 

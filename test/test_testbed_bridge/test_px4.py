@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from launches import (
     check_on_loopback,
-    ros,  # noqa: F401
 )
 from numpy.testing import assert_allclose
 from px4_stand_in import flags, odometry, parameter_file
@@ -129,5 +128,5 @@ def test_through_px4s_allocator_the_valves_give_the_wrench(valve_n):
         assert thrust[2] == torque[0] == torque[1] == 0
 
 
-def test_the_node(ros, tmp_path):  # noqa: F811
+def test_the_node(ros, tmp_path):
     assert "5 passed" in check_on_loopback(ros, tmp_path, "px4_node_checks.py")

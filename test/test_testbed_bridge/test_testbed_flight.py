@@ -6,22 +6,23 @@ from numpy.testing import assert_allclose
 from room_flight import RoomFlight, assemble
 
 from gnc_core.errors import InputError
-from sunward.assembly import Assembly
 from sunward.mission.file import load_mission, save_mission
+from sunward.mission.resolve import resolve
 from sunward.preflight import preflight, refuse
+from sunward.sides.together import Sides
 from testbed_bridge.bridge import Phase
 
 QUICK = {"duration_orbits": 0.3, "planning__lookahead__search_steps": 10_000}
 
 
 @pytest.fixture(scope="module")
-def assembly():
+def sides():
     return assemble(planning__greedy__transfer_orbits=0.2, duration_orbits=0.6)
 
 
 @pytest.fixture
-def moving(assembly):
-    flight = RoomFlight(assembly).fly()
+def moving(sides):
+    flight = RoomFlight(sides).fly()
     return flight.until(lambda: np.linalg.norm(flight.table.body.v_mps) > 0.02)
 
 
@@ -37,8 +38,8 @@ def assert_stopped_clear(flight):
     flight.finish()
     r_m = np.array([body.r_m[:2] for body in flight.bodies])
     assert np.linalg.norm(flight.table.body.v_mps) < 0.005
-    assert np.linalg.norm(r_m, axis=1).min() > flight.assembly.model.radius_m / 50 + 0.25
-    assert np.all(np.abs(r_m) < np.array(flight.assembly.mission.testbed.room_max_m[:2]) - 0.25)
+    assert np.linalg.norm(r_m, axis=1).min() > flight.sides.world.model.radius_m / 50 + 0.25
+    assert np.all(np.abs(r_m) < np.array(flight.sides.mission.testbed.room_max_m[:2]) - 0.25)
     stopped_s = flight.now_s
     assert not pushes_after(flight.wait(0.5), stopped_s - 1e-6)
 
@@ -46,8 +47,8 @@ def assert_stopped_clear(flight):
 @pytest.mark.parametrize("planner", ["greedy", "lookahead"])
 def test_a_planar_mission_is_planned_in_the_plane_and_tracked(planner):
     wide = {"testbed__room_min_m": [-3, -2.9, 0], "testbed__room_max_m": [3, 2.9, 1]}
-    assembly = assemble(planner=planner, planning__greedy__transfer_orbits=0.2, **wide, **QUICK)
-    flight = RoomFlight(assembly).fly()
+    sides = assemble(planner=planner, planning__greedy__transfer_orbits=0.2, **wide, **QUICK)
+    flight = RoomFlight(sides).fly()
     assert_stopped_clear(flight)
     assert flight.plan.ending and not flight.bridge.fault
     assert rms(flight.misses_m) < 0.02 and flight.discrete.progress.inspected.sum() >= 3
@@ -61,21 +62,21 @@ def test_a_planar_mission_is_planned_in_the_plane_and_tracked(planner):
 
 def test_a_flyer_with_six_freedoms_leaves_the_plane():
     room = {"testbed__room_min_m": [-3, -2.9, -2.5], "testbed__room_max_m": [3, 2.9, 3.5]}
-    assembly = assemble(
+    sides = assemble(
         planning__greedy__transfer_orbits=0.2,
         testbed__planar=False,
         testbed__valves=[],
         **room,
         **QUICK,
     )
-    flight = RoomFlight(assembly).fly().finish()
+    flight = RoomFlight(sides).fly().finish()
     assert flight.plan.ending and not flight.bridge.fault and rms(flight.misses_m) < 0.02
     assert np.ptp([body.r_m[2] for body in flight.bodies]) > 0.1
     assert flight.discrete.progress.inspected.sum() >= 3
 
 
-def test_nothing_moves_until_enabled_and_disabling_is_immediate(assembly):
-    flight = RoomFlight(assembly)
+def test_nothing_moves_until_enabled_and_disabling_is_immediate(sides):
+    flight = RoomFlight(sides)
     assert "still starting" in flight.bridge.enable(0.0)
     flight.sees = False
     assert "no fresh PoseStamped" in flight.wait(1).bridge.enable(flight.now_s)
@@ -86,8 +87,8 @@ def test_nothing_moves_until_enabled_and_disabling_is_immediate(assembly):
     assert "disabled" in flight.bridge.fault and flight.bridge.enable(flight.now_s)
 
 
-def test_a_flyer_on_the_far_side_of_the_mock_up_is_not_enabled(assembly):
-    flight = RoomFlight(assembly)
+def test_a_flyer_on_the_far_side_of_the_mock_up_is_not_enabled(sides):
+    flight = RoomFlight(sides)
     flight.table.body.r_m[0] *= -1
     assert "too near the mock-up" in flight.wait(1).bridge.enable(flight.now_s)
 
@@ -130,8 +131,8 @@ def test_a_command_that_is_not_finite_is_never_sent(moving):
 
 
 @pytest.mark.parametrize(("force_n", "obstacle"), [(9.0, "the mock-up"), (-9.0, "the edge")])
-def test_a_controller_stuck_at_full_thrust_is_stopped_short(assembly, force_n, obstacle):
-    flight = RoomFlight(assembly).fly()
+def test_a_controller_stuck_at_full_thrust_is_stopped_short(sides, force_n, obstacle):
+    flight = RoomFlight(sides).fly()
     flight.controls, bridge = set(), flight.bridge
 
     def push():  # The camera, on body x, starts facing the mock-up.
@@ -143,8 +144,8 @@ def test_a_controller_stuck_at_full_thrust_is_stopped_short(assembly, force_n, o
     assert obstacle in bridge.fault
 
 
-def test_a_slow_planner_costs_pictures_but_not_tracking(assembly):
-    flight = RoomFlight(assembly).fly()
+def test_a_slow_planner_costs_pictures_but_not_tracking(sides):
+    flight = RoomFlight(sides).fly()
     flight.planning_s = 2.0
     flight.wait(30)
     assert flight.bridge.phase is Phase.FLYING and rms(flight.misses_m) < 0.02
@@ -164,18 +165,18 @@ def test_a_clock_that_jumps_ends_in_a_stop(moving, jump_s):
     assert "clock jumped" in moving.bridge.fault
 
 
-def test_the_lamp_is_the_sun_and_is_never_eclipsed(assembly):
-    t_s = np.linspace(0, assembly.ephemeris.period_s, 50)
-    room = assembly.ephemeris.sun_hill(t_s) @ assembly.mission.testbed.R_room_hill.T
+def test_the_lamp_is_the_sun_and_is_never_eclipsed(sides):
+    t_s = np.linspace(0, sides.world.ephemeris.period_s, 50)
+    room = sides.world.ephemeris.sun_hill(t_s) @ sides.mission.testbed.R_room_hill.T
     assert_allclose(room, np.tile([0.5, 0.7, 0.5], (50, 1)) / 0.99**0.5, atol=1e-6)
-    assert np.all(assembly.ephemeris.sun_fraction(t_s) == 1)
+    assert np.all(sides.world.ephemeris.sun_fraction(t_s) == 1)
 
 
 def test_a_fitted_mission_keeps_the_users_values_and_resolves_to_itself(tmp_path):
     mission = assemble(chaser__max_slew_degps=0.3).mission
     save_mission(mission, tmp_path / "mission.yaml")
     assert mission.chaser.max_slew_degps == 0.3
-    again = Assembly(load_mission(tmp_path / "mission.yaml")).resolve().mission
+    again = Sides(resolve(load_mission(tmp_path / "mission.yaml"))).mission
     assert again.model_dump() == mission.model_dump()
 
 

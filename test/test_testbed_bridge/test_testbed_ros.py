@@ -6,7 +6,7 @@ import signal
 
 import numpy as np
 import pytest
-from launches import Launch, ros  # noqa: F401
+from launches import Launch
 
 from gnc_core.errors import InputError
 from gnc_core.messages import Path, Plan, Slew
@@ -27,7 +27,7 @@ PATIENT = (
 )
 
 
-def test_a_rehearsal_outlasts_a_stalled_planner_and_brakes_when_a_controller_dies(ros, tmp_path):  # noqa: F811
+def test_a_rehearsal_outlasts_a_stalled_planner_and_brakes_when_a_controller_dies(ros, tmp_path):
     def rows():
         return list(csv.DictReader((launch.out / "testbed.csv").read_text().split("\n")[:-1]))
 

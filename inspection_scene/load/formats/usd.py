@@ -8,7 +8,7 @@ from pxr import Ar, Pcp, Sdf, Usd, UsdGeom, UsdShade
 
 from inspection_scene.load.formats.usd_material import (
     FIRST_TILE,
-    Look,
+    Shading,
     UsdMaterials,
     bound_material,
     udim_tiles,
@@ -181,7 +181,7 @@ class _Stage:
                     yield from painted(piece, colors[own, :3].mean(axis=1))
 
     def _by_tile(
-        self, prim: Usd.Prim, look: Look, faces: np.ndarray, uv: np.ndarray | None
+        self, prim: Usd.Prim, look: Shading, faces: np.ndarray, uv: np.ndarray | None
     ) -> Iterator[tuple[Material, np.ndarray]]:
         """Yield the material and the faces of each UDIM tile. Textures repeat, so UVs can stay."""
         if not look.is_tiled:

@@ -30,7 +30,7 @@ _OTHER_INPUTS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class Shading:
     """A material, and what it takes from the primvars of a mesh."""
 
     material: Material
@@ -43,7 +43,7 @@ class Look:
     """Whether its textures are UDIM sets, with an image for each unit square of UVs."""
 
 
-_DISPLAYED = Look(NO_MATERIAL, primvars={"base_color": "displayColor"})
+_DISPLAYED = Shading(NO_MATERIAL, primvars={"base_color": "displayColor"})
 
 
 class UsdMaterials:
@@ -55,7 +55,7 @@ class UsdMaterials:
         self._look = cache(self._read_look)
         self._with = cache(_with_values)
 
-    def bound_to(self, prim: Usd.Prim, tile: int | None = None) -> Look:
+    def bound_to(self, prim: Usd.Prim, tile: int | None = None) -> Shading:
         """Return the look of a surface or a subset, with the mean of each primvar that it reads."""
         look = _DISPLAYED
         if found := bound_material(prim):
@@ -75,7 +75,7 @@ class UsdMaterials:
                 )
         return self._with(look, tuple(means)) if means else look
 
-    def _read_look(self, prim: Usd.Prim, tile: int | None) -> Look:
+    def _read_look(self, prim: Usd.Prim, tile: int | None) -> Shading:
         name, usd = prim.GetName(), UsdShade.Material(prim)
         contexts = ("", "mdl", "mtlx")
         surfaces = [shader for c in contexts if (shader := usd.ComputeSurfaceSource(c)[0])]
@@ -83,7 +83,7 @@ class UsdMaterials:
             return self._preview_look(name, surfaces[0], tile)
         return self._other_look(name, surfaces[0] if surfaces else None, tile)
 
-    def _preview_look(self, name: str, surface: UsdShade.Shader, tile: int | None) -> Look:
+    def _preview_look(self, name: str, surface: UsdShade.Shader, tile: int | None) -> Shading:
         inputs = self._inputs
         is_specular = inputs.value(surface, "useSpecularWorkflow", 0) == 1
         color, color_map = inputs.channel(surface, "diffuseColor", (0.18, 0.18, 0.18), tile)
@@ -115,7 +115,7 @@ class UsdMaterials:
         shaders = (inputs.upstream(surface, port) for port in ports)
         textures = [shader for shader in shaders if inputs.file_name(shader, "file")]
         primvars = {key: inputs.primvar(surface, port) for key, port in _PREVIEW_INPUTS.items()}
-        return Look(
+        return Shading(
             material,
             *self._uv_source(textures[0] if textures else None),
             primvars={key: primvar for key, primvar in primvars.items() if primvar is not None},
@@ -133,7 +133,7 @@ class UsdMaterials:
             reader = inputs.upstream(reader, "in")
         return str(inputs.value(reader, "varname", "st")), _DISPLAYED.uv_transform @ transform
 
-    def _other_look(self, name: str, surface: UsdShade.Shader | None, tile: int | None) -> Look:
+    def _other_look(self, name: str, surface: UsdShade.Shader | None, tile: int | None) -> Shading:
         """Take what a shader's well-known inputs say, since its own code cannot be run here."""
         inputs, found = self._inputs, dict[str, Any]()
         for key, ports in _OTHER_INPUTS.items():
@@ -158,7 +158,7 @@ class UsdMaterials:
             None if texture is None else texture[..., :3],
         )
         primvars = {} if has_color else _DISPLAYED.primvars
-        return Look(material, primvars=primvars, is_tiled=UDIM in file)
+        return Shading(material, primvars=primvars, is_tiled=UDIM in file)
 
 
 def bound_material(prim: Usd.Prim) -> Usd.Prim:
@@ -182,7 +182,7 @@ def _values(primvar: UsdGeom.Primvar, time: Usd.TimeCode) -> np.ndarray:
     return np.array(values if primvar.GetTypeName().isArray else [values])
 
 
-def _with_values(look: Look, means: tuple[tuple[str, tuple[float, ...]], ...]) -> Look:
+def _with_values(look: Shading, means: tuple[tuple[str, tuple[float, ...]], ...]) -> Shading:
     changes: dict[str, Any] = {}
     for key, mean in means:
         values = np.clip(np.nan_to_num(np.resize(mean, 3)), 0, 1).tolist()

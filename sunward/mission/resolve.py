@@ -1,4 +1,4 @@
-"""The defaults of a mission that depend on its seed, its target or its orbit, stage by stage."""
+"""Filling in the defaults that depend on a mission's seed, its target or its orbit."""
 
 import numpy as np
 
@@ -7,8 +7,10 @@ from gnc_core.chance import generator
 from gnc_core.errors import InputError
 from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.orbits.relative_motion import RelativeMotion
+from gnc_core.orbits.target_motion import TargetMotionSettings
 from gnc_core.plugins import load_plugin
 from gnc_planning.safety.monitor import Monitor
+from inspection_scene.load.target import load_target
 from isaac_bridge.process import isaac_python
 from sunward.mission.berth import RANGE_BERTHS, Upsets
 from sunward.mission.settings import Mission
@@ -17,7 +19,14 @@ from sunward.mission.testbed import fit_to_testbed
 _REFERENCE_FOV_DEG = 20.0
 
 
-def check_choices(mission: Mission) -> None:
+def resolve(mission: Mission) -> Mission:
+    """Return the mission with every default filled in. It keeps nothing that it builds."""
+    _check_choices(mission)
+    radius_m = load_target(mission.target).radius_m
+    return _with_start(_with_sizes(_with_orbit(mission), radius_m), radius_m)
+
+
+def _check_choices(mission: Mission) -> None:
     """Refuse a planner, metric or renderer that is absent or cannot fly this mission."""
     load_plugin("planner", mission.planner)
     load_plugin("metric", mission.forecast or mission.metric)
@@ -30,7 +39,7 @@ def check_choices(mission: Mission) -> None:
         isaac_python()
 
 
-def with_orbit(mission: Mission) -> Mission:
+def _with_orbit(mission: Mission) -> Mission:
     """Fill in the target's orbit and attitude."""
     orbit = mission.orbit.resolved(generator(mission.seed, "orbit").uniform(0, 360))
     return mission.model_copy(
@@ -38,7 +47,7 @@ def with_orbit(mission: Mission) -> Mission:
     )
 
 
-def with_sizes(mission: Mission, radius_m: float) -> Mission:
+def _with_sizes(mission: Mission, radius_m: float) -> Mission:
     """Fill in what follows from the target's bounding radius."""
     if mission.testbed.enabled:
         mission = fit_to_testbed(mission, radius_m)
@@ -59,10 +68,9 @@ def with_sizes(mission: Mission, radius_m: float) -> Mission:
     return mission.model_copy(update={"limits": limits, "camera": camera, "safety": safety})
 
 
-def with_start(
-    mission: Mission, radius_m: float, ephemeris: Ephemeris, motion: RelativeMotion
-) -> Mission:
+def _with_start(mission: Mission, radius_m: float) -> Mission:
     """Fill in the start, and the constraints and the filter's first errors that go with it."""
+    ephemeris = Ephemeris(mission.orbit, mission.environment, TargetMotionSettings(), 0.0)
     safety, navigation, adrift_orbits = mission.safety, mission.navigation, 0.0
     berth_m = safety.berth_m
     assert berth_m
@@ -72,7 +80,7 @@ def with_start(
         navigation = navigation.resolved(berth_m, ephemeris.period_s, zoom)
         safety, adrift_orbits = safety.widened_for_start(), safety.max_drift_orbits
     monitor = make_monitor(mission.model_copy(update={"safety": safety}), ephemeris)
-    start = mission.start.resolved(mission.seed, motion, monitor, adrift_orbits)
+    start = mission.start.resolved(mission.seed, RelativeMotion(ephemeris), monitor, adrift_orbits)
     range_m = float(np.linalg.norm(start.state_hill[:3]))
     safety = mission.safety.with_defaults(
         enforce=getattr(load_plugin("planner", mission.planner), "safe_by_default", True),

@@ -1,0 +1,1 @@
+"""The three sides of a mission, which share no mutable object: flight, the world and grading."""

@@ -1,0 +1,95 @@
+"""The flight side: the onboard model, and the components that fly on it."""
+
+from gnc_control.attitude import AttitudeController
+from gnc_control.thrust import ThrustController
+from gnc_control.unloading import Unloader
+from gnc_core.messages import State
+from gnc_core.plugins import load_plugin
+from gnc_core.views import Metric
+from gnc_navigation.filter import FilterNavigation
+from gnc_navigation.kalman import Kalman
+from gnc_navigation.truth import TruthNavigation
+from gnc_planning.context import PlanningContext
+from gnc_planning.discrete import DiscretePlanner
+from gnc_planning.safety.camera_watch import CameraWatch
+from gnc_planning.trajectory import TrajectoryPlanner
+from inspection_metric.checked import CheckedMetric
+from inspection_metric.damage.detector import Detector
+from inspection_metric.damage.examiner import Examiner
+from inspection_metric.inspector import Inspector, OnboardInspector
+from sunward.mission.settings import Mission
+from sunward.sides.nominal import Nominal
+from sunward.training.trained import vae_weights
+
+
+class Flight(Nominal):
+    """Builds the flight components, for the loop and the ROS nodes alike."""
+
+    def __init__(self, mission: Mission) -> None:
+        super().__init__(mission.onboard())
+        self._metrics: dict[str, Metric] = {}
+
+    def metric(self, name: str) -> Metric:
+        """Return the metric of that name, built once."""
+        if name not in self._metrics:
+            settings = self.mission.metrics
+            if name == "vae":
+                settings = settings.with_defaults(weights=vae_weights(self.mission, self.model))
+            self._metrics[name] = load_plugin("metric", name)(self.scene, settings)
+        return self._metrics[name]
+
+    def navigation(self, handed_over: State | None) -> TruthNavigation | FilterNavigation:
+        """Return the navigation component. A filter starts from the state that it is handed."""
+        m = self.mission
+        if handed_over is None:
+            return TruthNavigation()
+        kalman = Kalman(m.navigation, m.chaser, m.target_motion, self.ephemeris, self.motion)
+        return FilterNavigation(m.navigation, m.chaser, kalman, handed_over)
+
+    def inspector(self, metric: str | None = None) -> OnboardInspector:
+        """Return the inspection component, or one that only scores, with another metric."""
+        m, detector, name = self.mission, None, metric or self.mission.metric
+        if m.detection.enabled and not metric:
+            examiner = Examiner(self.scene, m.detection, m.camera, m.render)
+            detector = Detector(examiner, self.scene.feature_size_m)
+        inspector = Inspector(self.scene, CheckedMetric(name, self.metric(name)), m.seed, detector)
+        return OnboardInspector(inspector, self.camera, self.ephemeris)
+
+    def planning_context(self) -> PlanningContext:
+        """Return what a planner is given."""
+        m, name = self.mission, self.mission.forecast or self.mission.metric
+        return PlanningContext(
+            settings=m.planning,
+            safety=m.safety,
+            scene=self.scene,
+            ephemeris=self.ephemeris,
+            motion=self.motion,
+            chaser=m.chaser,
+            clock=self.clock,
+            frame_interval_s=m.camera.min_interval_s,
+            forecast=CheckedMetric(name, self.metric(name)).forecast,
+            seed=m.seed,
+        )
+
+    def discrete_planner(self) -> DiscretePlanner:
+        """Return the discrete planner component."""
+        context, watch = self.planning_context(), CameraWatch(self.mission.camera)
+        planner = load_plugin("planner", self.mission.planner)(context)
+        return DiscretePlanner(context, planner, self.monitor, watch)
+
+    def trajectory_planner(self) -> TrajectoryPlanner:
+        """Return the trajectory planner component."""
+        chaser = self.mission.chaser
+        return TrajectoryPlanner(chaser, self.ephemeris, self.motion, self.clock, self.monitor)
+
+    def attitude_controller(self) -> AttitudeController:
+        """Return the attitude controller component."""
+        return AttitudeController(self.mission.control, self.mission.chaser, self.ephemeris)
+
+    def unloader(self) -> Unloader | None:
+        """Return what unloads the wheels, if the thrusters can load them."""
+        return Unloader(self.mission.chaser) if self.mission.chaser.thrust_errors.any() else None
+
+    def thrust_controller(self) -> ThrustController:
+        """Return the thrust controller component."""
+        return ThrustController(self.mission.control, self.mission.chaser, self.motion)
