@@ -6,6 +6,7 @@ python benchmarks/navigation.py missions [SEED]... [--set KEY=VALUE]...
 
 import argparse
 import tempfile
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -53,11 +54,10 @@ def filter_only(sides: Sides, seed: int, cycles: int = CYCLES) -> tuple[np.ndarr
     A cycle is a turn of up to 40 degrees with a burn within it, in 1 s steps, and then 50 idle
     steps. Both halves end in a sample. Nothing that is flown depends on the estimate.
     """
-    sides.mission = sides.mission.model_copy(update={"seed": seed})
-    simulator, navigation = (
-        sides.world.simulator(),
-        sides.flight.navigation(sides.world.hand_over()),
-    )
+    assert sides.world.imager  # Built once, for every seed.
+    world, unloader = copy(sides.world), sides.flight.unloader()
+    world.mission = world.mission.model_copy(update={"seed": seed})
+    simulator, navigation = world.simulator(), sides.flight.navigation(world.hand_over())
     assert isinstance(navigation, FilterNavigation)
     rng, none, samples = np.random.default_rng(seed), np.zeros(3), []
     inertia = np.array(sides.mission.chaser.inertia_kgm2)
@@ -72,7 +72,9 @@ def filter_only(sides: Sides, seed: int, cycles: int = CYCLES) -> tuple[np.ndarr
             dt_s = 1.0 if k < 40 else sides.world.clock.idle_step_s
             slip_radps = spin_radps * (k < 20) - truth.state.omega_chaser_radps
             torque_nm, force_n = inertia @ slip_radps * 0.4 / dt_s, push_n * (10 <= k < 13)
-            truth = simulator.step(force_n, torque_nm, truth.state.t_s + dt_s, False)
+            next_s = truth.state.t_s + dt_s
+            dump_nm = unloader and unloader.step(truth.state, dt_s, torque_nm)
+            truth = simulator.step(force_n, torque_nm, next_s, False, dump_nm)
             assert truth.readings
             estimate = navigation.step(truth.readings, force_n)
             if k in (19, 89):

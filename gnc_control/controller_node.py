@@ -34,5 +34,6 @@ class ControllerNode(LockstepNode):
             if self._thrusts:
                 self.send(self.outbox.force(state.t_s, command))
             else:
-                dump_nm = self._unloader.step(state, plan, command) if self._unloader else None
+                dt_s = plan.next_s - plan.t_s
+                dump_nm = self._unloader.step(state, dt_s, command) if self._unloader else None
                 self.send(self.outbox.torque(state.t_s, command, dump_nm))

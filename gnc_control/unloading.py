@@ -4,7 +4,7 @@ import numpy as np
 
 from gnc_control.allocation import Wheels
 from gnc_core.chaser import ChaserSettings
-from gnc_core.messages import Plan, State
+from gnc_core.messages import State
 
 _DUMP_S = 20.0
 """Unloading takes this long, or longer if the actuators are too weak."""
@@ -24,9 +24,9 @@ class Unloader:
             chaser.max_thrust_n * chaser.radius_m,
         )
 
-    def step(self, state: State, plan: Plan, torque_nm: np.ndarray) -> np.ndarray:
-        """Return the part of a body torque that the thrusters should give until the next step."""
-        dt_s, couple_nm = plan.next_s - plan.t_s, np.zeros(3)
+    def step(self, state: State, dt_s: float, torque_nm: np.ndarray) -> np.ndarray:
+        """Return the part of a body torque that the thrusters should give for the next dt_s."""
+        couple_nm = np.zeros(3)
         stored_nms = self._inertia_kgm2 @ state.omega_chaser_radps + self._wheels.body_nms
         size_nms = float(np.linalg.norm(stored_nms))
         # Stopping halfway leaves room for later errors to cancel what is there at no cost.

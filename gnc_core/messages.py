@@ -141,6 +141,7 @@ class Decision:
     goal: Path | None
     """The path to be on from its first knot. The trajectory planner adds the transfer to it."""
     shot: Shot | None
+    """It is cancelled if a decision lacks it before its time."""
     wake_s: float
     """The planner has nothing to add before this time, unless a frame comes."""
     ending: str = ""

@@ -56,7 +56,7 @@ class TrajectoryPlanner:
         t_s, goal, shot, note = state.t_s, decision.goal, decision.shot, decision.note
         path, slew = (self._plan.path, self._plan.slew) if self._plan else self._hold(state)
         ending, wake_s = "", decision.wake_s
-        if decision.drift or decision.ending:
+        if shot is None or decision.drift:
             slew = self._cancel_shot(t_s, slew)
         if decision.drift:
             self._fuel.fly(path, t_s)

@@ -54,11 +54,13 @@ class Bag:
         """Yield each step that the bag holds whole.
 
         A recording that began late, or that dropped messages, has gaps: there a step's time is
-        not the `next_s` of the plan before it.
+        not the `next_s` of the plan before it. One that lacks /mission lacks the seed, so its
+        `admitted` are drawn with seed 0.
         """
         optional = *topics.SENSORS, topics.HEALTH, *topics.DUMPS
         inbox, extra = Inbox(), {topic for topic, _ in self.packets(optional)}
-        joined = _join(inbox, extra, self.mission.seed)
+        seed = self.mission.seed if next(self.packets([topics.MISSION]), None) else 0
+        joined = _join(inbox, extra, seed)
         for topic, data in self.packets((*topics.STEP, *extra)):
             inbox.put(topic, data)
             while isinstance(step := next(joined), Step):

@@ -27,7 +27,7 @@ def fly(flight: Flight, world: World) -> Iterator[Step]:
         decision = discrete.step(state, truth.frame, observations, plan)
         plan = trajectory.step(state, decision)
         force_n, torque_nm = thrust.step(state, plan), attitude.step(state, plan)
-        dump_nm = unloader.step(state, plan, torque_nm) if unloader else None
+        dump_nm = unloader.step(state, plan.next_s - plan.t_s, torque_nm) if unloader else None
         yield Step(truth, state, observations, decision, plan, force_n, torque_nm, dump_nm)
         if plan.ending:
             return

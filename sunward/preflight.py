@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from gnc_core.errors import InputError
-from gnc_core.messages import Path
+from gnc_core.messages import Decision, Path
 from gnc_core.plugins import load_plugin
 from gnc_navigation.filter import FilterNavigation
 from gnc_navigation.settings import NavigationSettings
-from gnc_planning.safety.confidence import distrust
+from gnc_planning.safety.confidence import LEAVING_ORBITS, distrust
 from gnc_planning.safety.fuel import FuelGauge
 from gnc_planning.safety.settings import READY
 from gnc_planning.slew import SlewLimits
 from sunward.mission.berth import RANGE_BERTHS, Upsets
+from sunward.mission.resolve import zoom
 from sunward.sides.flight import Flight
 from sunward.sides.world import World
 
@@ -81,12 +82,17 @@ def _berth(flight: Flight, upsets: Upsets) -> Iterator[Check]:
         f"Because of {cause}, the chaser needs a berth of {berth_m:.3g} m around a keep-out "
         f"radius of {keep_out_m:.3g} m."
     )
-    fix = ""
+    fix, keys = (
+        "",
+        f"'{key}'" + " or 'safety.drag_error'" * (cause == "drag" and safety.drag_error > 1),
+    )
     if RANGE_BERTHS * berth_m > max(_MOST_RANGE_RADII * flight.model.radius_m, 3 * keep_out_m):
-        fix = f"From so far, no lens shows this target well. {verb} '{key}'."
+        fix = f"From so far, no lens shows this target well. {verb} {keys}."
+        if not safety.passively_safe and key != "chaser.min_impulse_ns":
+            fix += f" Or fly closer, with 'limits.max_range_m' at {RANGE_BERTHS * keep_out_m:.3g}."
     elif range_m < _LEAST_RANGE_BERTHS * berth_m:
         fix = (
-            f"From there, little is within range. {verb} '{key}', or raise 'limits.max_range_m' "
+            f"From there, little is within range. {verb} {keys}, or raise 'limits.max_range_m' "
             f"to {RANGE_BERTHS * berth_m:.3g}."
         )
     yield Check("Berth", finding, fix)
@@ -97,7 +103,15 @@ def _thrusters(flight: Flight, upsets: Upsets) -> Iterator[Check]:
     assert mission.safety.berth_m
     push_mps2 = (1 + mission.environment.model_error) * upsets.push_mps2
     least = getattr(load_plugin("planner", mission.planner), "least_accel", _LEAST_ACCEL)
-    turn_mps2 = least * upsets.mean_motion_radps**2 * mission.safety.berth_m
+    # A drawn start is passively safe, so it can be far outside a berth that the range has cut.
+    reach_m = max(
+        mission.safety.berth_m,
+        min(
+            upsets.berth_m(flight.monitor.keep_out_m),
+            np.linalg.norm(mission.start.state_hill[:3]) / 3,
+        ),
+    )
+    turn_mps2 = least * upsets.mean_motion_radps**2 * reach_m
     holding_n = chaser.max_thrust_n * push_mps2 / (chaser.max_accel_mps2 - chaser.burn_accel_mps2)
     needed_n = max(holding_n, chaser.max_thrust_n * turn_mps2 / chaser.burn_accel_mps2)
     finding = f"The thrusters give {chaser.max_thrust_n:.3g} N, and need {needed_n:.2g} N"
@@ -143,11 +157,22 @@ def _wheels(flight: Flight) -> Iterator[Check]:
 
 
 def _start(flight: Flight) -> Iterator[Check]:
-    mission, safety = flight.mission, flight.mission.safety
-    coast = Path.coasting(0.0, 0.0, mission.start.state_hill)
-    if objection := flight.monitor.objection(coast, 0, flight.ephemeris.period_s / 48, safety):
+    mission, monitor, period_s = flight.mission, flight.monitor, flight.ephemeris.period_s
+    safety, start, t_s = mission.safety, mission.start.state_hill, np.zeros(1)
+    coast = Path.coasting(0.0, 0.0, start)
+    fault = monitor.objection(coast, 0, period_s / 48)
+    if not fault and mission.navigation.mode == "filter":
+        errors = safety.widened_for_start().errors(t_s)
+        orbits = safety.max_drift_orbits + LEAVING_ORBITS
+        if monitor.passive_margin_m(t_s, start[None], errors, orbits) < 0:
+            fault = "the chaser could drift into the keep-out sphere before its filter converges"
+    if not fault and safety.clear_orbits and monitor.objection(coast, 0, period_s / 4):
+        leave = Decision(0.0, None, None, 0.0, "no_safe_path")
+        if flight.trajectory_planner().step(World(mission).vehicle().state, leave).note:
+            fault = "the thrusters cannot turn the chaser away in time"
+    if fault:
         fix = "Change or remove 'start', or change the limit in 'safety'."
-        yield Check("Start", f"The start is not safe: {objection}.", fix)
+        yield Check("Start", f"The start is not safe: {fault}.", fix)
 
 
 def _budget(flight: Flight) -> Iterator[Check]:
@@ -194,7 +219,12 @@ def _filter(flight: Flight) -> Iterator[Check]:
     if not (sensors and isinstance(navigation, FilterNavigation)):
         return
     vehicle, none, safety = rehearsal.vehicle(), np.zeros(3), mission.safety
-    most_s = _WAITING_SHARE * safety.max_drift_orbits * ephemeris.period_s
+    waits = {
+        "safety.max_drift_orbits": safety.max_drift_orbits,
+        "duration_orbits": mission.duration_orbits,
+    }
+    wait = min(waits, key=waits.__getitem__)
+    most_s = _WAITING_SHARE * waits[wait] * ephemeris.period_s
     while True:
         estimate = navigation.step(sensors.read(vehicle.state), none)
         doubt = distrust(estimate, None, safety, ephemeris.period_s, READY)
@@ -208,19 +238,25 @@ def _filter(flight: Flight) -> Iterator[Check]:
         "Filter",
         f"The filter does not converge from {np.linalg.norm(vehicle.state.r_hill_m):.3g} m away: "
         f"after {vehicle.t_s:.0f} s, {doubt}.",
-        "Lower 'navigation.fix_shape_deg' or the other errors and losses in 'navigation', or raise "
-        "'safety.max_drift_orbits'.",
+        "Lower 'navigation.fix_shape_deg', 'navigation.interval_s' or the other errors and losses "
+        f"in 'navigation'. Or raise '{wait}', or the 'max_' errors in 'safety'.",
     )
 
 
 def _ignored(flight: Flight) -> Iterator[Check]:
     """A run of any release may have filled in the filter's defaults, so those are no mistake."""
-    navigation, usual = flight.mission.navigation, NavigationSettings()
-    filled = usual.resolved(flight.monitor.keep_out_m, flight.ephemeris.period_s, 1.0)
+    mission, period_s = flight.mission, flight.ephemeris.period_s
+    navigation, usual = mission.navigation, NavigationSettings()
+    assert mission.safety.berth_m
+    defaults = (
+        usual,
+        usual.resolved(mission.safety.berth_m, period_s, zoom(mission, flight.model.radius_m)),
+        usual.resolved(flight.monitor.keep_out_m, period_s, 1.0),
+    )
     ignored = [
         f"'navigation.{name}'"
         for name, value in navigation
-        if value not in (getattr(usual, name), getattr(filled, name))
+        if all(value != getattr(each, name) for each in defaults)
     ]
     if navigation.mode == "truth" and ignored:
         yield Check(

@@ -5,7 +5,7 @@ import numpy as np
 from gnc_planning.context import PlanningContext
 
 _DIM = 0.6
-"""A POI is dim if its mean forecast over viewpoints never reaches this, and no view is certain."""
+"""A POI is dim if its mean forecast over viewpoints never reaches this."""
 
 
 class Light:
@@ -30,8 +30,7 @@ class Light:
         return {i: suns[i] for i in np.flatnonzero(self._dim(best, mean)).tolist()}
 
     def _dim(self, best: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        peak = best.max(axis=0)
-        return (mean.max(axis=0) < _DIM) & (peak >= self._context.settings.min_nu) & (peak < 1)
+        return (mean.max(axis=0) < _DIM) & (best.max(axis=0) >= self._context.settings.min_nu)
 
     def _at(self, samples: np.ndarray) -> np.ndarray:
         new_s = np.arange(self._known.shape[1], samples[-1] + 1) * self._sample_s

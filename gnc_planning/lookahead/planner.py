@@ -70,7 +70,7 @@ class LookaheadPlanner:
             self._sample_s, _MAX_IMPULSE * self._speed_mps / context.chaser.burn_accel_mps2
         )
         self._max_impulse = longest_s * context.chaser.burn_accel_mps2 / self._speed_mps
-        self._lead_s = longest_s / 2 + 3 * context.clock.step_s
+        self._lead_s = longest_s / 2 + 3 * context.clock.step_s + context.clock.reaction_s
         self._chance_s, self._chances = np.zeros(1), np.zeros((1, len(self._lightable)))
 
     def route(

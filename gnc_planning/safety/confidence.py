@@ -10,9 +10,10 @@ from gnc_planning.safety.settings import READY, SafetySettings, error_bounds
 
 _MAX_ATTITUDE_RAD = np.radians(1)
 """Half of what the aimer keeps from the Sun."""
-_BURN_MEMORY_ORBITS = 1 / 8
+_FILTER_LAG_ORBITS = 1 / 8
 """How long the filter may take to find a burn's error."""
-_LEAVING_ORBITS = 0.25
+LEAVING_ORBITS = 0.25
+"""A drift must stay safe for this long after the chaser would give up, for it to leave."""
 
 
 class Trust(Enum):
@@ -52,8 +53,8 @@ class Confidence:
     def _may_drift(self, state: State, path: Path) -> bool:
         """Whether free drift is safe until well after giving up."""
         t_s, safety = np.array([state.t_s]), self._monitor.safety.widened(state)
-        orbits = (self._give_up_s - state.t_s) / self._period_s + _LEAVING_ORBITS
-        errors = safety.errors(path.burned_mps(t_s - _BURN_MEMORY_ORBITS * self._period_s, t_s))
+        orbits = (self._give_up_s - state.t_s) / self._period_s + LEAVING_ORBITS
+        errors = safety.errors(path.burned_mps(t_s - _FILTER_LAG_ORBITS * self._period_s, t_s))
         return self._monitor.passive_margin_m(t_s, state.state_hill[None], errors, orbits) >= 0
 
 
@@ -67,7 +68,7 @@ def distrust(
     if state.fix_s is not None and state.t_s - state.fix_s > safety.max_fix_gap_orbits * period_s:
         return f"no pose fix has been accepted for {state.t_s - state.fix_s:.0f} s"
     position_m, velocity_mps, attitude_rad = error_bounds(state)
-    since_s = state.t_s - _BURN_MEMORY_ORBITS * period_s
+    since_s = state.t_s - _FILTER_LAG_ORBITS * period_s
     burned_mps = path.burned_mps(since_s, state.t_s) if path else 0.0
     if not position_m <= share * safety.max_position_error_m:
         return f"the position may be wrong by {position_m:.2g} m"

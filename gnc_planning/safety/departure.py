@@ -17,7 +17,7 @@ from inspection_scene.rays import cone_directions
 _SLOTS_PER_ORBIT = 24
 _DIRECTIONS = np.r_[[[0, 1, 0], [0, -1, 0]], cone_directions(60, np.pi)]
 _BURNS = np.r_[np.zeros((1, 3)), np.kron(np.geomspace(0.02, 5, 17)[:, None], _DIRECTIONS)]
-"""In n B."""
+"""In n B, or in more where the errors or the speed are large beside that."""
 _WAITING_COST = 0.3
 """Of each orbit before the burn, in n B."""
 _LONGEST_BURN_ORBITS = 1 / 8
@@ -29,7 +29,6 @@ _CUT_SHORT = (0.15, 0.3, 0.5, 0.75, 1.0)
 """Shares of a burn from which drift is tried, before the monitor's slower check of all of it."""
 _GROWTH = 1.4
 """An estimate's errors may grow by this much before it is checked after the burn."""
-_EXACT = {"position_error_m": 0.0, "velocity_error_mps": 0.0, "thrust_error": 0.0}
 
 
 class Departure:
@@ -57,12 +56,14 @@ class Departure:
         hurried = bool(distrust(state, path, safety, period_s, 1.0))
         if t_s < self._check_s and not (hurried and start_s < self._burn_s):
             return path, self._check_s, ""
-        if not safety.clear_orbits or self._is_clear(state) or self._tries == _TRIES:
+        if not safety.clear_orbits or self._is_clear(state):
             return path, t_s, ""
+        if self._tries == _TRIES:
+            return path, t_s, f"After {_TRIES} burns, the estimate is still not surely clear."
         self._fuel.fly(path, t_s)
         self._tries += 1
         slot_s = np.array([start_s]) if hurried else self._slots(state, path, start_s)
-        burns = self._burns(t_s, path, slot_s)
+        burns = self._burns(state, path, slot_s)
         for way, after, note in self._fallbacks(state):
             if found := self._first_safe(t_s, path, burns, way, after):
                 self._burn_s, end_s = found.t_s[-2:]
@@ -92,27 +93,40 @@ class Departure:
         if state.covariance is not None:  # An error of attitude misdirects the burn.
             thrust_error = safety.thrust_error + error_bounds(state)[2]
             safety = safety.model_copy(update={"thrust_error": thrust_error})
-        way, after = safety.widened(state), safety.widened(state, _GROWTH)
-        loose = safety.model_copy(update={"enforce": False})
+        assert safety.position_error_m is not None and safety.velocity_error_mps is not None
+        # Tracking errors move the estimate, which must then still be clear with its own.
+        after = safety.widened(state, _GROWTH).plus(
+            safety.position_error_m, safety.velocity_error_mps
+        )
+        way = safety.widened(state)
         yield way, after, ""
-        if safety.passively_safe:
-            yield way.model_copy(update=_EXACT), after, ""
-        if safety.enforce:
+        if way.passively_safe:
             yield (
-                loose.widened(state),
+                way.scaled(0).model_copy(update={"tracking_error_m": way.tracking_error_m}),
                 after,
-                "Leaving by a path that keeps only the keep-out margin.",
+                "",
             )
-        for share in (0.8, 0.5, 0.25, 0.0) if state.covariance is not None else ():
-            note = f"Leaving by a path that allows for only {share:.0%} of the estimate's errors."
-            yield loose.widened(state, share), loose.widened(state, share), note
+        if way.enforce:
+            way = way.model_copy(update={"enforce": False})
+            yield way, after, "Leaving by a path that keeps only the keep-out margin."
+        for share in (0.6, 0.3, 0.0):
+            note = f"Leaving by a path that allows for only {share:.0%} of the errors."
+            yield way.scaled(share), after.scaled(share), note
+        for orbits in safety.clear_orbits / np.array([2, 5, 15]):
+            briefly = after.scaled(0).model_copy(update={"clear_orbits": orbits})
+            yield way.scaled(0), briefly, f"Leaving by a path that is clear for {orbits:g} orbits."
 
-    def _burns(self, t_s: float, path: Path, slot_s: np.ndarray) -> "_Burns":
-        """Return every burn at every slot, the cheapest first. Any that the budget cannot pay for
-        come last, as safety comes before the budget."""
-        motion, clock, berth_m = self._motion, self._clock, self._monitor.safety.berth_m
-        assert berth_m
-        speed_mps = motion.mean_motion_radps * berth_m
+    def _burns(self, state: State, path: Path, slot_s: np.ndarray) -> "_Burns":
+        """Return every burn at every slot, the cheapest first.
+
+        Any that the budget cannot pay for come last, as safety comes before the budget.
+        """
+        motion, clock, safety = self._motion, self._clock, self._monitor.safety.widened(state)
+        assert safety.berth_m and safety.velocity_error_mps is not None
+        t_s, orbit_mps = state.t_s, motion.mean_motion_radps * safety.berth_m
+        speed_mps = max(
+            orbit_mps, 5 * safety.velocity_error_mps, np.linalg.norm(state.v_chaser_mps) / 4
+        )
         slot, burn = np.indices((len(slot_s), len(_BURNS))).reshape(2, -1)
         on_s, dv_mps = slot_s[slot], _BURNS[burn] * motion.axes * speed_mps
         span_s = clock.ceil(np.maximum(np.abs(dv_mps).max(1) / self._max_accel_mps2, clock.step_s))
@@ -136,9 +150,7 @@ class Departure:
                 errors = way.errors(share * batch.size_mps)
                 batch = batch[~monitor.plainly_unsafe(cut_s, batch.at(motion, cut_s), errors, 1)]
             end_s = batch.off_s + self._settle_s
-            # Tracking errors move the estimate, which must then still be clear with its own.
-            errors = after.errors(batch.size_mps) + monitor.safety.errors(0 * end_s)
-            drifts = end_s, batch.at(motion, end_s), errors
+            drifts = end_s, batch.at(motion, end_s), after.errors(batch.size_mps)
             for k in np.flatnonzero(~monitor.plainly_unsafe(*drifts, after.clear_orbits)):
                 if monitor.safe_orbits(*(part[[k]] for part in drifts))[0] < after.clear_orbits:
                     continue

@@ -25,8 +25,9 @@ class FuelGauge:
         push_mps2 = np.linalg.norm(motion.disturbance_hill_mps2.values, axis=1).mean()
         self._holding_mps2 = _DISTURBANCE_TRIM * float(push_mps2) + 1e-12
         self._t_s = 0.0
-        assert safety.berth_m
+        assert safety.berth_m and safety.velocity_error_mps is not None
         speed_mps = _LEAVING[safety.passively_safe] * motion.mean_motion_radps * safety.berth_m
+        speed_mps += 4 * safety.velocity_error_mps  # The burn must outdo it.
         self._reserve_mps = (speed_mps + self._holding_mps2 * motion.period_s / 2) * (
             safety.clear_orbits > 0
         )

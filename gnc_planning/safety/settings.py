@@ -91,14 +91,20 @@ class SafetySettings(Settings):
         """Return these settings with the errors of an estimate added, or a share of them."""
         if state.covariance is None:
             return self
-        return self._plus(*(share * error_bounds(state)[:2]).tolist())
+        return self.plus(*(share * error_bounds(state)[:2]).tolist())
 
     def widened_for_start(self) -> "SafetySettings":
         """Return these settings with the most added that a filter can have when burns begin."""
         assert self.max_position_error_m and self.max_velocity_error_mps
-        return self._plus(READY * self.max_position_error_m, READY * self.max_velocity_error_mps)
+        return self.plus(READY * self.max_position_error_m, READY * self.max_velocity_error_mps)
 
-    def _plus(self, position_m: float, velocity_mps: float) -> "SafetySettings":
+    def scaled(self, share: float) -> "SafetySettings":
+        """Return these settings with only a share of their errors."""
+        names = "tracking_error_m", "position_error_m", "velocity_error_mps", "thrust_error"
+        return self.model_copy(update={name: share * getattr(self, name) for name in names})
+
+    def plus(self, position_m: float, velocity_mps: float) -> "SafetySettings":
+        """Return these settings with larger errors of position and velocity."""
         assert self.position_error_m is not None and self.velocity_error_mps is not None
         assert self.tracking_error_m is not None
         errors = {

@@ -55,6 +55,11 @@ def _with_sizes(mission: Mission, radius_m: float) -> Mission:
     assert limits.keep_out_radius_m and limits.max_range_m
     keep_out_m, range_m = limits.keep_out_radius_m, limits.max_range_m
     berth_m = mission.safety.berth_m or upsets.berth_m(keep_out_m)
+    if berth_m < keep_out_m:
+        raise InputError(
+            f"'safety.berth_m' is {berth_m:.3g}, which is inside the keep-out sphere. Make it at "
+            f"least {keep_out_m:.3g}, or remove it."
+        )
     if mission.limits.max_range_m is None:
         range_m = max(range_m, RANGE_BERTHS * berth_m)
         limits = limits.model_copy(update={"max_range_m": range_m})
@@ -75,9 +80,7 @@ def _with_start(mission: Mission, radius_m: float) -> Mission:
     berth_m = safety.berth_m
     assert berth_m
     if navigation.mode == "filter":
-        assert mission.limits.max_range_m
-        zoom = max(mission.limits.max_range_m / (3 * radius_m), 1.0)
-        navigation = navigation.resolved(berth_m, ephemeris.period_s, zoom)
+        navigation = navigation.resolved(berth_m, ephemeris.period_s, zoom(mission, radius_m))
         safety, adrift_orbits = safety.widened_for_start(), safety.max_drift_orbits
     monitor = make_monitor(mission.model_copy(update={"safety": safety}), ephemeris)
     start = mission.start.resolved(mission.seed, RelativeMotion(ephemeris), monitor, adrift_orbits)
@@ -88,6 +91,12 @@ def _with_start(mission: Mission, radius_m: float) -> Mission:
         keep_in_radius_m=max(8 * berth_m, 3 * range_m),
     )
     return mission.model_copy(update={"navigation": navigation, "safety": safety, "start": start})
+
+
+def zoom(mission: Mission, radius_m: float) -> float:
+    """Return how much longer the default lens is than the reference one, or one."""
+    assert mission.limits.max_range_m
+    return max(mission.limits.max_range_m / (3 * radius_m), 1.0)
 
 
 def make_monitor(mission: Mission, ephemeris: Ephemeris) -> Monitor:

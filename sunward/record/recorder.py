@@ -42,7 +42,7 @@ class Recorder:
         self._t_s = step.plan.t_s
         self._track.add(step.truth)
         news = step.observations is not None and self._pois.observe(step.truth, step.observations)
-        if step.plan.note and len(self._events) < _MAX_EVENTS:
+        if step.plan.note and (len(self._events) < _MAX_EVENTS or step.decision.ending):
             self._events.append({"t_s": self._t_s, "event": step.plan.note})
         # The next step may be long in coming, so a POI is saved as soon as it is admitted.
         if news or time.monotonic() - self._saved_at > _SAVE_EVERY_S:

@@ -51,6 +51,20 @@ def test_a_mission_ends_clear_for_15_orbits_at_any_drag(tmp_path, planner, setti
     assert summary["safe_orbits"] == 15 and "for 15 orbits or more" in printed(run)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        COARSE | {"limits.max_range_m": 5, "duration_orbits": 1},
+        {"start.r_hill_m": [0, 60, 0], "start.v_hill_mps": [0, -0.25, 0]},
+        {"safety.velocity_error_mps": 0.01, "safety.delta_v_budget_mps": 0.11},
+    ],
+    ids=["pulses beyond the berth", "closing fast", "large errors on a budget"],
+)
+def test_greedy_leaves_from_awkward_flights(tmp_path, settings):
+    run = flown(tmp_path, SHORT | settings | {"planner": "greedy", "orbit.phase_deg": -90})
+    assert run.summary["status"] == "flown" and drifts(run)[0] > run.summary["keep_out_radius_m"]
+
+
 def test_without_the_last_burn_the_run_fails_and_says_when_it_will_enter(tmp_path, monkeypatch):
     monkeypatch.setattr(Departure, "step", lambda self, state, path, now_s: (path, state.t_s, ""))
     run = flown(
@@ -127,7 +141,7 @@ def test_rejected_plans_and_an_empty_flight_are_explained(tmp_path, monkeypatch)
 def test_never_lit_means_the_same_for_a_short_mission_as_for_a_long_one():
     def never(orbits):
         settings = BLIND | {"duration_orbits": orbits}
-        lightable = Sides(resolve(load_mission("leo", settings))).lightable
+        lightable = Sides(resolve(load_mission("leo", settings))).grading.lightable
         return [i for i in range(200) if lightable.obstacle(i) == "never lit"]
 
     assert never(0.05) == never(2) != []

@@ -99,8 +99,8 @@ def test_a_slew_past_the_sun_is_refused():
 def test_a_broken_margin_fails_the_run_and_is_named(tmp_path, monkeypatch):
     advance = Vehicle.advance
 
-    def stuck_open(self, force_n, torque_nm, until_s):
-        return advance(self, np.array([-0.3, 0, 0]), torque_nm, until_s)
+    def stuck_open(self, force_n, *rest):
+        return advance(self, np.array([-0.3, 0, 0]), *rest)
 
     monkeypatch.setattr(Vehicle, "advance", stuck_open)
     summary = flown(tmp_path, QUICK | {"duration_orbits": 0.1, "pois.count": 20}).summary

@@ -104,12 +104,14 @@ def test_a_poor_picture_is_never_nominal(handicap, tmp_path):
 def test_a_puncture_is_as_wide_as_asked_and_where_it_was_put(tmp_path):
     sound = cube(tmp_path)
     i, state = facing_a_lit_poi(sound, 0)
-    point = np.linalg.solve(sound.model.T_target_file, [*sound.scene.pois.r_target_m[i], 1])[:3]
+    point = np.linalg.solve(
+        sound.world.model.T_target_file, [*sound.world.scene.pois.r_target_m[i], 1]
+    )[:3]
     site = {"kind": "puncture", "point": point.tolist(), "size_m": 0.4}
     damaged = cube(tmp_path, **{"damage.sites": [site]})
-    before, after = (a.imager.radiance(state).mean(axis=2) for a in (sound, damaged))
+    before, after = (a.world.imager.radiance(state).mean(axis=2) for a in (sound, damaged))
     hole = np.argwhere((after < 0.5 * before) & (before > 0.5 * before[32, 48]))
-    pixel_m = 5 / sound.camera.pinhole.focal_px
+    pixel_m = 5 / sound.world.camera.pinhole.focal_px
     assert len(hole) * pixel_m**2 == pytest.approx(np.pi * 0.2**2, rel=0.2)
     np.testing.assert_allclose(hole.mean(axis=0), [31.5, 47.5], atol=0.7)
 
@@ -131,18 +133,22 @@ def test_the_model_errors_are_as_large_as_stated(tmp_path):
     true, wrong = cube(tmp_path), cube(tmp_path, **ERRORS)
     _, state = facing_a_lit_poi(true)
     axes = [sides.world.imager.pose(state)[1][:, 2] for sides in (true, wrong)]
-    assert np.linalg.norm(np.cross(*axes)) * true.camera.pinhole.focal_px == pytest.approx(2, 1e-3)
-    before, after = (a.imager.radiance(state)[28:36, 44:52].mean() for a in (true, wrong))
+    assert np.linalg.norm(np.cross(*axes)) * true.world.camera.pinhole.focal_px == pytest.approx(
+        2, 1e-3
+    )
+    before, after = (a.world.imager.radiance(state)[28:36, 44:52].mean() for a in (true, wrong))
     assert abs(after / before - 1) == pytest.approx(0.2, abs=0.05)
 
 
 def test_random_damage_is_seeded_and_at_its_pois():
     missions = (load_mission("leo", {"damage.count": 20, "seed": seed}) for seed in (1, 1, 2))
     first, again, other = (Sides(resolve(mission)) for mission in missions)
-    for damage, twin in zip(first.damage, again.damage, strict=True):
+    for damage, twin in zip(first.world.damage, again.world.damage, strict=True):
         np.testing.assert_array_equal(damage.shell.vertices_m, twin.shell.vertices_m)
-        assert 1 <= damage.size_m / first.scene.feature_size_m <= 3
-        assert damage.touches(first.scene.pois, 2 * first.scene.feature_size_m)[damage.poi_id]
+        assert 1 <= damage.size_m / first.world.scene.feature_size_m <= 3
+        assert damage.touches(first.world.scene.pois, 2 * first.world.scene.feature_size_m)[
+            damage.poi_id
+        ]
     ids = [{damage.poi_id for damage in sides.world.damage} for sides in (first, other)]
     assert len(ids[0]) == 20 and ids[0] != ids[1]
 
@@ -211,7 +217,7 @@ def test_findings_survive_a_cloud(count):
 
 
 def test_the_checked_share_of_a_cube(tmp_path):
-    surface = OuterSurface(cube(tmp_path).scene, 0.5)
+    surface = OuterSurface(cube(tmp_path).world.scene, 0.5)
     assert surface.share_near(np.arange(3)) == pytest.approx(3 * np.pi * 0.5**2 / 24, rel=0.12)
 
 
@@ -246,15 +252,15 @@ def test_training_writes_weights_that_fly(tmp_path):
 
     train(tmp_path / "damage.onnx", targets=1, frames=3, epochs=1, workers=1)
     a = cube(tmp_path)
-    m, (_, state), a = a.mission, facing_a_lit_poi(a), a.world
-    views = a.scene.in_frame(state, a.ephemeris)[0]
-    examiner = Examiner(a.scene, m.detection, m.camera, m.render, tmp_path / "damage.onnx")
+    m, (_, state) = a.mission, facing_a_lit_poi(a)
+    views = a.world.scene.in_frame(state, a.world.ephemeris)[0]
+    examiner = Examiner(a.world.scene, m.detection, m.camera, m.render, tmp_path / "damage.onnx")
     looks = examiner.examine(
         Picture(
             0.0,
-            a.imager.frame(state).image,
-            a.camera.pose_in_target(state),
-            a.ephemeris.lighting(state.t_s),
+            a.world.imager.frame(state).image,
+            a.world.camera.pose_in_target(state),
+            a.world.ephemeris.lighting(state.t_s),
         ),
         views,
     )

@@ -128,7 +128,7 @@ def test_training_writes_weights_that_fly(frames, tmp_path):
 
 def test_with_no_sky_the_forecast_expects_no_earthshine(tmp_path):
     def expected_light(sky):
-        scene = Sides(resolve(cube_mission(tmp_path, **{"render.sky": sky}))).scene
+        scene = Sides(resolve(cube_mission(tmp_path, **{"render.sky": sky}))).flight.scene
         ids, normals = np.arange(6), scene.pois.normal_target
         views = scene.describe(ids, ids, np.full(6, 5.0), normals, -normals, np.ones(6))
         return Expectation(scene)(views)[0]

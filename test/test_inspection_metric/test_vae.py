@@ -34,7 +34,7 @@ TINY = {"metric": "vae", "training.orbits": 5, "training.frames": 6, "training.e
 
 @pytest.fixture(scope="module")
 def gateway():
-    return Sides(resolve(load_mission("leo", TINY)))
+    return Sides(resolve(load_mission("leo", TINY))).flight
 
 
 @pytest.fixture(scope="module")
@@ -220,10 +220,10 @@ def test_a_new_target_trains_once_or_again_if_its_weights_are_damaged(box, tmp_p
     assert "Training" in capsys.readouterr().out
     second, _ = runner.prepare(load_mission("leo", box | {"seed": 1}), tmp_path / "b", True)
     assert "Training" not in capsys.readouterr().out
-    assert first.metric("vae").weights_sha256 == second.metric("vae").weights_sha256
+    assert first.flight.metric("vae").weights_sha256 == second.flight.metric("vae").weights_sha256
     again = training.train(load_mission("leo", box), tmp_path / "own.onnx")
-    assert Weights(again, "vae").sha256 == first.metric("vae").weights_sha256
-    cached = vae_weights(first.mission, first.model)
+    assert Weights(again, "vae").sha256 == first.flight.metric("vae").weights_sha256
+    cached = vae_weights(first.mission, first.flight.model)
     cached.write_bytes(again.read_bytes()[:-9])
     training.ensure_trained(first, False)
     assert cached.read_bytes() == again.read_bytes()
@@ -233,6 +233,7 @@ def test_workers_without_the_clients_files_render_the_same_set(box, tmp_path):
     Image.new("RGB", (64, 32), "red").save(earth := tmp_path / "earth.png")
     few = {"training.orbits": 7, "training.frames": 2, "render.earth_texture": earth}
     sides = Sides(resolve(load_mission("leo", box | few)))
+    assert sides.flight.model
     box["target.file"].unlink()
     here, there = (render_patches(sides.flight, 0, lambda _: None, workers=n) for n in (1, 2))
     assert here.validation.any() and here.patches.any()

@@ -44,7 +44,7 @@ def test_every_direction_is_near_the_centre_of_its_cell():
 
 @pytest.mark.parametrize("exact", [True, False])
 def test_a_ball_shows_the_cap_within_the_incidence_limit(ball, exact):
-    scene, r_cam_m, sun = ball.scene, np.array([[0.0, 25, 0]]), np.array([[1.0, 0, 0]])
+    scene, r_cam_m, sun = ball.flight.scene, np.array([[0.0, 25, 0]]), np.array([[1.0, 0, 0]])
     views = scene.views(r_cam_m, sun, np.ones(1), np.arange(300), exact)
     normal = unit(scene.pois.r_target_m)
     incidence_deg = np.degrees(np.arccos(np.sum(normal * unit(r_cam_m - 10 * normal), axis=1)))
@@ -55,25 +55,27 @@ def test_a_ball_shows_the_cap_within_the_incidence_limit(ball, exact):
 
 
 def test_a_ball_is_lightable_within_70_degrees_of_the_suns_track(ball):
-    ephemeris = ball.ephemeris
-    normal = ephemeris.R_hill_target(0.0).apply(unit(ball.scene.pois.r_target_m))
+    ephemeris = ball.flight.ephemeris
+    normal = ephemeris.R_hill_target(0.0).apply(unit(ball.flight.scene.pois.r_target_m))
     beta, angle = np.radians(20), np.radians(np.linspace(-110.6, 110.6, 400))  # Between eclipses
     sun = np.c_[
         np.cos(beta) * np.cos(angle), np.cos(beta) * np.sin(angle), 0 * angle + np.sin(beta)
     ]
     nearest_deg = np.degrees(np.arccos((normal @ sun.T).max(axis=1)))
     sure = np.abs(nearest_deg - 70) > 3
-    assert (ball.lightable.mask == (nearest_deg < 70))[sure].all()
-    assert 0.6 < ball.lightable.mask.mean() < 0.95
+    assert (ball.grading.lightable.mask == (nearest_deg < 70))[sure].all()
+    assert 0.6 < ball.grading.lightable.mask.mean() < 0.95
 
 
 def test_only_shadow_knows_of_eclipse(ball):
     overhead = np.array([[0.0, 25, 0]])
     day, night = (
-        ball.scene.views(overhead, unit(overhead + 5), np.array([light]), np.arange(300))
+        ball.flight.scene.views(overhead, unit(overhead + 5), np.array([light]), np.arange(300))
         for light in (1.0, 0.0)
     )
-    geometric, illumination, shadow = map(ball.metric, ("geometric", "illumination", "shadow"))
+    geometric, illumination, shadow = map(
+        ball.flight.metric, ("geometric", "illumination", "shadow")
+    )
     assert_allclose(geometric.forecast(night), np.minimum(1, (15 / night.range_m) ** 2), rtol=1e-3)
     assert illumination.forecast(night).sum() > 10
     assert (illumination.forecast(night) == shadow.forecast(day)).all()

@@ -60,7 +60,7 @@ def test_unloading_bounds_the_wheels_holds_the_attitude_and_counts_as_delta_v():
     for k, dt_s in enumerate([1.0] * 400 + [ROUGH.longest_step_s] * 100):
         plan = Plan(vehicle.t_s, COAST, at_rest(start.as_quat()), vehicle.t_s + dt_s, False)
         torque_nm = controller.step(vehicle.state, plan)
-        dump_nm = unloader.step(vehicle.state, plan, torque_nm)
+        dump_nm = unloader.step(vehicle.state, dt_s, torque_nm)
         given = vehicle.advance(PUSH_N * 0.1 * (k < 380), torque_nm, plan.next_s, dump_nm)
         track.add(Truth(vehicle.state, *given, None, None, vehicle.dump_nm))
         pushed_ns, shed_nms = pushed_ns + np.abs(given[0]).sum(), shed_nms + vehicle.dump_nm * dt_s

@@ -79,8 +79,8 @@ def signalled(tmp_path, monkeypatch):
     """Fly by the Python API. A signal comes after the first frame, and again as the bag closes."""
 
     def run(number, handler):
-        def flight(sides):
-            for step in fly(sides.flight, sides.world):
+        def flight(*sides):
+            for step in fly(*sides):
                 yield step
                 if step.observations:
                     send()

@@ -13,18 +13,19 @@ from sunward.sides.together import Sides
 
 BLIND = {"metric": "shadow", "camera.enabled": False}
 SMALL = {"target.size_m": 1, "chaser.mass_kg": 12}
+CLOSING = {"planner": "greedy", "start.r_hill_m": [0, 60, 0], "start.v_hill_mps": [0, -0.25, 0]}
 LOW = {"orbit.altitude_m": 220e3, "environment.drag_m2pkg": 0.01}
 
 
 def refusals(settings):
-    checks = preflight(Sides(resolve(sunward.load_mission("leo", settings))))
+    checks = preflight(Sides(resolve(sunward.load_mission("leo", settings))).flight)
     return " ".join(str(check) for check in checks if check.fix)
 
 
 @pytest.mark.parametrize("name", ["leo", "meo", "geo", "noisy", "atmos"])
 def test_a_shipped_mission_passes_and_keeps_the_reference_sizes(name):
     sides = Sides(resolve(sunward.load_mission(name)))
-    assert not [check for check in preflight(sides) if check.fix]
+    assert not [check for check in preflight(sides.flight) if check.fix]
     assert sides.mission.safety.berth_m <= 1.1 * sides.flight.monitor.keep_out_m
     if name != "atmos":
         assert sides.mission.camera.fov_deg == 20
@@ -47,6 +48,10 @@ def test_a_shipped_mission_passes_and_keeps_the_reference_sizes(name):
         ({"navigation": {"mode": "filter", "fix_shape_deg": 5}}, "does not converge"),
         ({"navigation.dropout": 1}, "no sensors for 'navigation.dropout'"),
         ({"start.r_hill_m": [0, -40, 0]}, "start is not safe.*passive_m"),
+        (CLOSING | {"navigation.mode": "filter"}, "start is not safe.*filter converges"),
+        (CLOSING | {"chaser.max_thrust_n": 0.02}, "start is not safe.*cannot turn"),
+        ({"navigation.mode": "filter", "duration_orbits": 0.01}, "'duration_orbits'"),
+        (SMALL | {"orbit.altitude_m": 300e3, "safety.drag_error": 10}, "'safety.drag_error'"),
     ],
 )
 def test_a_refusal_names_its_cause(settings, words):
@@ -62,6 +67,16 @@ def test_a_refusal_names_its_cause(settings, words):
 )
 def test_the_value_that_a_refusal_gives_is_accepted(settings, key, advice):
     assert not refusals(settings | {key: float(re.search(advice, refusals(settings))[1])})
+
+
+def test_a_berth_inside_the_keep_out_sphere_is_refused():
+    with pytest.raises(sunward.InputError, match=r"'safety.berth_m' is 3\b.*24.7"):
+        refusals({"safety.berth_m": 3})
+
+
+def test_a_filter_runs_own_file_flies_on_the_truth():
+    flown = resolve(sunward.load_mission("leo", BLIND | SMALL | {"navigation.mode": "filter"}))
+    assert not refusals(flown.model_dump() | {"navigation.mode": "truth"})
 
 
 def test_a_coarse_camera_may_fly_if_nothing_reads_its_pictures():

@@ -56,7 +56,7 @@ def test_with_no_network_and_a_new_home_a_mission_writes_only_its_folder_and_cac
     "code",
     [
         "import inspection_metric.runtime",
-        "import sunward.sides, onnxruntime",  # As a user's metric would.
+        "import sunward.mission.settings, onnxruntime",  # As a user's metric would.
     ],
 )
 def test_onnx_runtime_finds_its_telemetry_off_as_it_loads(code):

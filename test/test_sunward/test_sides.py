@@ -27,7 +27,11 @@ def mutable_objects(*roots):
     seen, waiting = {}, list(roots)
     while waiting:
         item = waiting.pop()
-        if id(item) in seen or isinstance(item, PROGRAM + VALUES):
+        if (
+            id(item) in seen
+            or isinstance(item, PROGRAM + VALUES)
+            or type(item).__name__ == "nb_func"
+        ):
             continue
         seen[id(item)] = item
         if isinstance(item, FunctionType):  # Its globals are the program, but its closure is data.

@@ -198,4 +198,4 @@ def test_a_fitted_mission_keeps_the_users_values_and_resolves_to_itself(tmp_path
 )
 def test_a_mission_that_cannot_be_flown_in_the_room_is_refused(overrides, cause):
     with pytest.raises(InputError, match=cause):
-        refuse(preflight(assemble(**overrides)))
+        refuse(preflight(assemble(**overrides).flight))
