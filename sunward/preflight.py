@@ -125,7 +125,7 @@ def _thrusters(flight: Flight, upsets: Upsets) -> Iterator[Check]:
     if holding_n >= needed_n or upsets.room_m[key] > flight.monitor.keep_out_m:
         finding += f" of {cause}" if holding_n >= needed_n else f" that are wide enough for {cause}"
         fix += f" or '{key}'"
-    yield Check("Thrusters", f"{finding}.", f"{fix}." * (chaser.max_thrust_n < needed_n))
+    yield Check("Thrusters", f"{finding}.", f"{fix}." if chaser.max_thrust_n < needed_n else "")
 
 
 def _wheels(flight: Flight) -> Iterator[Check]:
@@ -182,7 +182,7 @@ def _budget(flight: Flight) -> Iterator[Check]:
         yield Check(
             "Budget",
             f"Of the budget's {budget_mps:.3g} m/s, {least_mps:.2g} m/s is kept for leaving.",
-            "Raise 'safety.delta_v_budget_mps'." * (budget_mps < least_mps),
+            "Raise 'safety.delta_v_budget_mps'." if budget_mps < least_mps else "",
         )
 
 
@@ -206,7 +206,7 @@ def _camera(flight: Flight) -> Iterator[Check]:
         "Camera",
         f"A feature of {feature_m:.2g} m spans {feature_px:.2g} px from {range_m:.3g} m, "
         f"which is a close view, and it takes {least_px:.2g} px to resolve it.",
-        fix.strip() * (feature_px < least_px),
+        fix.strip() if feature_px < least_px else "",
     )
 
 
