@@ -225,7 +225,7 @@ def test_a_new_target_trains_once_or_again_if_its_weights_are_damaged(box, tmp_p
     assert Weights(again, "vae").sha256 == first.flight.metric("vae").weights_sha256
     cached = vae_weights(first.mission, first.flight.model)
     cached.write_bytes(again.read_bytes()[:-9])
-    training.ensure_trained(first, False)
+    training.ensure_trained(first.flight, False)
     assert cached.read_bytes() == again.read_bytes()
 
 
