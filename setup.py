@@ -51,6 +51,7 @@ setup(
         "ros": ["lark", "packaging", "psutil", "pyyaml"],  # What ROS 2's own Python code imports
         "bench": ["cvxpy"],
         "dev": [
+            "cvxpy",
             "hypothesis",
             "import-linter",
             "mypy",

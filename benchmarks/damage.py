@@ -24,7 +24,7 @@ SETTINGS = {
 
 
 def fly(settings: dict[str, object]) -> tuple[list[tuple[str, float, str]], list[dict]]:
-    """Return the kind, width in features and verdict of each piece of damage at an inspected POI,
+    """Return the kind, width in features and verdict of each piece of damage that was planted,
     and the rows of the inspected POIs."""
     from sunward import runner
     from sunward.mission.file import load_mission
@@ -36,10 +36,9 @@ def fly(settings: dict[str, object]) -> tuple[list[tuple[str, float, str]], list
         (
             damage.kind,
             damage.size_m / sides.world.scene.feature_size_m,
-            pois[damage.poi_id]["verdict"],
+            pois[damage.poi_id]["verdict"] or "not inspected",
         )
         for damage in sides.world.damage
-        if pois[damage.poi_id]["inspected"]
     ]
     return pieces, [poi for poi in pois if poi["inspected"]]
 

@@ -17,6 +17,7 @@ FAST_DDS = "rmw_fastrtps_cpp"
 ROOT = Path(__file__).resolve().parents[2]
 SUNWARD = str(Path(sys.executable).with_name("sunward"))
 SHORT = "duration_orbits=0.05 pois.count=40 camera.width_px=96 camera.height_px=96"
+SHORT += " start.r_hill_m=[-18.2,-60.7,35.4] start.v_hill_mps=[-0.0344,0.0411,-0.0237]"  # Sunlit.
 ENDLESS = "set:=camera.enabled=false pois.count=40 control.step_s=0.1 control.max_step_s=0.1"
 PATIENCE_S = 600
 

@@ -32,6 +32,7 @@ answer = lambda image: out.publish(create_cloud(image.header, fields, [(0, 1.0)]
 node.create_subscription(Image, "/camera/image", answer, latched)
 rclpy.spin(node)
 """
+UNLOADING = "chaser.thrust_error_deg=1 chaser.dump_share=0.001"
 
 
 @pytest.fixture
@@ -50,7 +51,7 @@ def test_isaac_on_cyclone_and_a_humble_launch_fly_at_once_as_the_loop_does(
     short = "metric:=shadow", "planner:=greedy", f"set:={SHORT} pois.count=100 orbit.phase_deg=0"
     with (
         Launch(cyclone, tmp_path / "a", *short, "simulator:=isaac") as first,
-        Launch(humble, tmp_path / "b", *short, "seed:=1") as second,
+        Launch(humble, tmp_path / "b", *short, "seed:=1", f"set:={UNLOADING}") as second,
     ):
         assert "from Isaac Sim" in first.ends(0, "flown")
         second.ends(0, "flown")
@@ -60,6 +61,7 @@ def test_isaac_on_cyclone_and_a_humble_launch_fly_at_once_as_the_loop_does(
         assert graph.summary["inspected"] > 0 and graph.pois == loop.pois
         bags = [list(Bag(run.folder / "bag").packets(topics.STEP)) for run in (loop, graph)]
         assert bags[0] == bags[1]
+    assert any(step.dump_command_nm.any() for step in Bag(second.out / "bag").steps())
     seen = [poi["brightness"] for poi in Run(first.out).pois if poi["inspected"]]
     assert sum(level > 0.1 for level in seen) > 0.8 * len(seen)
 
