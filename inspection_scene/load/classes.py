@@ -8,9 +8,9 @@ import numpy as np
 
 from inspection_scene.load.clean import face_cross, without_unused_vertices
 from inspection_scene.load.patterns import first_matches
-from inspection_scene.load.source import Mesh, texels
-from inspection_scene.model import Material
-from inspection_scene.render.sensor import linear_from_srgb
+from inspection_scene.load.source import Mesh
+from inspection_scene.model import Material, Part
+from inspection_scene.surface.sampler import mean_color
 
 MAX_CLASSES = 12
 MIN_AREA_SHARE = 0.002
@@ -85,12 +85,7 @@ def _look(mesh: Mesh) -> _Appearance:
     cross = face_cross(mesh.vertices, mesh.faces).astype(float)
     weight = np.linalg.norm(cross, axis=1)
     flatness = np.linalg.eigvalsh(cross.T @ (cross / weight[:, None]))[-1] / weight.sum()
-    color = np.array(mesh.material.base_color)
-    if mesh.material.color_texture is not None and mesh.uv is not None:
-        rng = np.random.default_rng(0)
-        faces = mesh.faces[rng.choice(len(weight), 200, p=weight / weight.sum())]
-        uv = np.einsum("ij,ijk->ik", rng.dirichlet(np.ones(3), 200), mesh.uv[faces])
-        color *= linear_from_srgb(texels(mesh.material.color_texture, uv)[:, :3]).mean(axis=0)
+    color = mean_color(Part(mesh.path, "", mesh.material, mesh.vertices, mesh.faces, uv=mesh.uv))
     return _Appearance(weight.sum() / 2, flatness, color)
 
 

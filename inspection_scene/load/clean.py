@@ -1,4 +1,4 @@
-"""Drop the triangles and vertices of a file's meshes that add nothing."""
+"""Measure and join meshes, and drop the triangles and vertices that add nothing."""
 
 from dataclasses import replace
 
@@ -30,10 +30,21 @@ def face_cross(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return np.cross(vertices[faces[:, 1]] - first, vertices[faces[:, 2]] - first)
 
 
+def face_areas(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Return each triangle's area."""
+    return np.linalg.norm(face_cross(vertices, faces), axis=1) / 2
+
+
+def joined(meshes: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """Return several pairs of vertices and faces as one."""
+    vertices, faces = zip(*meshes, strict=True)
+    starts = np.cumsum([0, *map(len, vertices[:-1])])
+    return np.concatenate(vertices), np.concatenate([*map(np.add, faces, starts)])
+
+
 def without_degenerate_triangles(meshes: list[Mesh], min_area: float = 0.0) -> list[Mesh]:
     """Drop triangles whose area is no more than the least."""
-    twice_areas = (np.linalg.norm(face_cross(m.vertices, m.faces), axis=1) for m in meshes)
-    return _keep(meshes, [twice_area > 2 * min_area for twice_area in twice_areas])
+    return _keep(meshes, [face_areas(m.vertices, m.faces) > min_area for m in meshes])
 
 
 def without_repeated_triangles(meshes: list[Mesh]) -> list[Mesh]:

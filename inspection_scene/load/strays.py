@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from inspection_scene.load.clean import face_cross
+from inspection_scene.load.clean import face_areas
 from inspection_scene.load.source import MAX_LISTED, Mesh, listed
 
 _BOUNDS = (np.minimum, np.maximum)
@@ -13,7 +13,7 @@ _BOUNDS = (np.minimum, np.maximum)
 
 def stray_notes(meshes: list[Mesh]) -> list[str]:
     """Name the parts that would set the target's size but seem not to belong to it."""
-    areas = [np.linalg.norm(face_cross(m.vertices, m.faces), axis=1) for m in meshes]
+    areas = [face_areas(m.vertices, m.faces) for m in meshes]
     low, high = (np.concatenate([_corner(m, pick) for m in meshes]) for pick in _BOUNDS)
     near = _in_main_body(low, high, np.concatenate(areas))
     near_by_mesh = np.split(near, np.cumsum([len(area) for area in areas])[:-1])

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from gnc_core.errors import InputError
-from inspection_scene.load.clean import face_cross
 from inspection_scene.load.patterns import first_matches
-from inspection_scene.load.source import texels
 from inspection_scene.model import Pois, TargetModel
 from inspection_scene.rays import RayCaster, cone_directions, tangent_frames
+from inspection_scene.surface.sampler import POINT, Sampler
 
 MIN_OPEN_SHARE = 0.25
 """Of the directions within 70 degrees of its normal, a sampled POI is seen from this many."""
@@ -17,7 +16,6 @@ PIXEL_SHARE = 1 / 350
 """A pixel's width on the target at a usual range, over the bounding radius."""
 _CANDIDATES_PER_POI = 6
 _SLIVER_WEIGHT = 0.05
-_CANDIDATE = np.dtype([("r_m", float, 3), ("normal", float, 3), ("part", int), ("broad", bool)])
 
 
 def sample_pois(
@@ -44,14 +42,8 @@ def sample_pois(
         raise InputError(f"No opaque surface of {model.name} can be seen from outside. {fix}")
     quotas = _apportion(count, weights)
     chosen = np.concatenate([s.choose(n) for s, n in zip(surfaces, quotas, strict=True) if n])
-    part_id = chosen["part"].copy()
-    return Pois(
-        chosen["r_m"].copy(),
-        chosen["normal"].copy(),
-        class_of_part[part_id],
-        part_id,
-        ("",) * count,
-    )
+    r_m, normal, part_id = (chosen[field].copy() for field in ("r_m", "normal", "part"))
+    return Pois(r_m, normal, class_of_part[part_id], part_id, ("",) * count)
 
 
 def open_share(caster: RayCaster, r_m: np.ndarray, normal: np.ndarray) -> np.ndarray:
@@ -68,42 +60,22 @@ class _Surface:
         self, model: TargetModel, caster: RayCaster, part_ids: np.ndarray, rng: np.random.Generator
     ) -> None:
         self._model, self._caster, self._part_ids, self._rng = model, caster, part_ids, rng
-        parts = [model.parts[i] for i in part_ids]
-        areas = [np.linalg.norm(face_cross(p.vertices_m, p.faces), axis=1) / 2 for p in parts]
-        self._first_face = np.cumsum([0, *map(len, areas)])
-        self._area_so_far_m2 = np.cumsum(np.concatenate(areas), dtype=float)
-        self._found, self._drawn = np.zeros(0, _CANDIDATE), 0
+        self._sampler = Sampler([model.parts[i] for i in part_ids])
+        self._found, self._broad, self._drawn = np.zeros(0, POINT), np.zeros(0, bool), 0
 
     @property
     def visible_area_m2(self) -> float:
         """Both sides of a sheet count, and slivers count for little."""
-        seen = np.where(self._found["broad"], 1.0, _SLIVER_WEIGHT).sum()
-        return float(2 * self._area_so_far_m2[-1] * seen / self._drawn)
+        seen = np.where(self._broad, 1.0, _SLIVER_WEIGHT).sum()
+        return float(2 * self._sampler.area_m2 * seen / self._drawn)
 
     def draw(self, count: int) -> None:
-        """Try points at random, each on a random side, since winding says nothing of outside."""
-        spots = np.sort(self._rng.uniform(0, self._area_so_far_m2[-1], count))
-        face = np.searchsorted(self._area_so_far_m2, spots)
-        owner = np.searchsorted(self._first_face, face, side="right") - 1
-        weights = self._rng.dirichlet(np.ones(3), count)
-        found, solid = np.zeros(count, _CANDIDATE), np.ones(count, bool)
-        found["part"] = self._part_ids[owner]
-        for index, start, length in zip(
-            *np.unique(owner, return_index=True, return_counts=True), strict=True
-        ):
-            part, rows = self._model.parts[self._part_ids[index]], slice(start, start + length)
-            faces = part.faces[face[rows] - self._first_face[index]]
-            found["r_m"][rows] = np.einsum("ij,ijk->ik", weights[rows], part.vertices_m[faces])
-            found["normal"][rows] = face_cross(part.vertices_m, faces)
-            texture = part.material.color_texture
-            if texture is not None and texture.shape[2] == 4 and part.uv is not None:
-                uv = np.einsum("ij,ijk->ik", weights[rows], part.uv[faces])
-                solid[rows] = texels(texture, uv)[:, 3] >= 128
-        side = self._rng.choice([-1, 1], (count, 1))
-        found["normal"] *= side / np.linalg.norm(found["normal"], axis=1, keepdims=True)
+        """Try points at random, and keep those that are on solid surface and in the open."""
+        found = self._sampler.draw(count, self._rng, in_order=True)
+        found["part"] = self._part_ids[found["part"]]
         share = open_share(self._caster, found["r_m"], found["normal"])
-        found = found[solid & (share >= MIN_OPEN_SHARE)]
-        found["broad"] = self._is_broad(found)
+        found = found[(found["texel"][:, 3] >= 128) & (share >= MIN_OPEN_SHARE)]
+        self._broad = np.concatenate([self._broad, self._is_broad(found)])
         self._found, self._drawn = np.concatenate([self._found, found]), self._drawn + count
 
     def _is_broad(self, found: np.ndarray) -> np.ndarray:
@@ -121,10 +93,10 @@ class _Surface:
         """Return evenly spread points, on slivers only if there is little else."""
         budget = self._drawn + 50 * count
         while len(self._found) < count or (
-            self._found["broad"].sum() < _CANDIDATES_PER_POI * count and self._drawn < budget
+            self._broad.sum() < _CANDIDATES_PER_POI * count and self._drawn < budget
         ):
             self.draw(2000)
-        broad = self._found[self._found["broad"]]
+        broad = self._found[self._broad]
         pool = broad if len(broad) >= count else self._found
         return pool[_spread(pool["r_m"], np.arange(len(pool)), count)]
 

@@ -7,6 +7,7 @@ import drjit as dr
 import mitsuba as mi
 import numpy as np
 
+from inspection_scene.load.clean import face_cross, joined
 from inspection_scene.render.surfaces import Surface
 
 CLEARANCE = 1e-4
@@ -125,12 +126,11 @@ class Geometry:
 
 def build_geometry(surfaces: list[Surface]) -> Geometry:
     """Upload the surfaces in the current Mitsuba variant."""
-    starts = np.cumsum([0] + [len(surface.vertices) for surface in surfaces])
-    faces = np.concatenate([s.faces + start for s, start in zip(surfaces, starts, strict=False)])
-    mesh = mi.Mesh("", int(starts[-1]), len(faces))
+    vertices, faces = joined([(surface.vertices, surface.faces) for surface in surfaces])
+    mesh = mi.Mesh("", len(vertices), len(faces))
     params = mi.traverse(mesh)
     params["faces"] = mi.UInt32(faces.astype(np.uint32).ravel())
-    params["vertex_positions"] = _upload([surface.vertices for surface in surfaces])
+    params["vertex_positions"] = _upload([vertices])
     params.update()
 
     textures = [texture for s in surfaces for texture in (s.color, s.finish)]
@@ -155,8 +155,7 @@ def _upload(tables: list[np.ndarray]) -> Any:
 
 
 def _normals(surface: Surface) -> np.ndarray:
-    a, b, c = surface.vertices[surface.faces.T].astype(float)
-    flat = np.cross(b - a, c - a)
+    flat = face_cross(surface.vertices.astype(float), surface.faces)
     flat /= np.linalg.norm(flat, axis=1, keepdims=True).clip(1e-300)
     corners = [flat] * 3 if surface.normals is None else surface.normals[surface.faces.T]
     return np.hstack([flat, *corners], dtype=np.float32)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from inspection_scene.load.clean import joined
 from inspection_scene.model import Material, Part, TargetModel
 from inspection_scene.render.sensor import linear_from_srgb
 
@@ -52,12 +53,12 @@ def build_surfaces(model: TargetModel) -> list[Surface]:
 
 
 def _merge(parts: list[Part], radius_m: float, color: np.ndarray, finish: np.ndarray) -> Surface:
-    starts = np.cumsum([0] + [len(part.vertices_m) for part in parts[:-1]])
+    vertices_m, faces = joined([(part.vertices_m, part.faces) for part in parts])
     normals = [part.normals for part in parts if part.normals is not None]
     uv = [np.zeros_like(part.vertices_m[:, :2]) if part.uv is None else part.uv for part in parts]
     return Surface(
-        vertices=np.concatenate([p.vertices_m / radius_m for p in parts], dtype=np.float32),
-        faces=np.concatenate([p.faces + start for p, start in zip(parts, starts, strict=True)]),
+        vertices=(vertices_m / radius_m).astype(np.float32),
+        faces=faces,
         normals=np.concatenate(normals, dtype=np.float32) if normals else None,
         uv=np.concatenate(uv, dtype=np.float32),
         color=color,

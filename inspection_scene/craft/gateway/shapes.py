@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from gnc_core.rotations import unit
+from inspection_scene.load.clean import face_areas, joined
 
 Vector = Sequence[float] | np.ndarray
 X, Y, Z = np.eye(3)
@@ -34,10 +35,8 @@ class Mesh:
 def merge(meshes: Iterable[Mesh]) -> Mesh:
     """Join meshes into one."""
     meshes = list(meshes)
-    starts = np.cumsum([0] + [len(mesh.vertices_m) for mesh in meshes[:-1]])
     return Mesh(
-        np.concatenate([mesh.vertices_m for mesh in meshes]),
-        np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]),
+        *joined([(mesh.vertices_m, mesh.faces) for mesh in meshes]),
         np.concatenate([mesh.normals for mesh in meshes]),
         np.concatenate([mesh.uv_m for mesh in meshes]),
     )
@@ -49,8 +48,7 @@ def _grid(points_m: np.ndarray, normals: np.ndarray, uv_m: np.ndarray) -> Mesh:
     a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
     faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
     vertices_m = points_m.reshape(-1, 3)
-    p, q, r = vertices_m[faces.T]
-    faces = faces[np.linalg.norm(np.cross(q - p, r - p), axis=1) > 1e-10]
+    faces = faces[face_areas(vertices_m, faces) > 5e-11]
     return Mesh(vertices_m, faces, unit(normals).reshape(-1, 3), uv_m.reshape(-1, 2))
 
 
