@@ -26,6 +26,7 @@ setup(
         "embreex>=2.17",
         "jinja2>=3.1",
         "matplotlib>=3.8",
+        "mcap>=1.6",
         "mitsuba>=3.7",
         "numba>=0.60",
         "numpy>=1.26",

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from sunward.mission.dotted_keys import nested
 from sunward.mission.file import parse_settings
 from sunward.mission.settings import Mission
 from sunward.mission.validation import validate
-from sunward.record.mcap_repair import close_copy, is_torn
+from sunward.record.torn_mcap import is_torn, torn_packets
 
 
 @dataclass(frozen=True)
@@ -71,6 +70,9 @@ class Bag:
         by_name = {topic.name: topic for topic in wanted}
         try:
             for reader in self._readers:
+                if isinstance(reader, Path):
+                    yield from torn_packets(reader, by_name)
+                    continue
                 found = [c for c in reader.connections if c.topic in by_name]
                 for connection, _, data in reader.messages(found) if found else ():
                     yield by_name[connection.topic], data
@@ -78,8 +80,8 @@ class Bag:
             raise InputError(f"'{self.path}' is not a readable rosbag2: {error}") from error
 
     @cached_property
-    def _readers(self) -> list[Reader]:
-        """Of the folder if it is whole; or else of its files, with any torn one closed in a copy.
+    def _readers(self) -> list[Reader | Path]:
+        """Of the folder if it is whole; or else of its files, with a torn one left as a path.
 
         Opening is slow, so they stay open as long as this object lives.
         """
@@ -88,9 +90,7 @@ class Bag:
         torn = [file for file in files if is_torn(file)]
         if not files or ((self.path / "metadata.yaml").is_file() and not torn):
             return [stack.enter_context(Reader(self.path))]
-        scratch = Path(stack.enter_context(TemporaryDirectory()))
-        whole = (close_copy(file, scratch / file.name) if file in torn else file for file in files)
-        return [stack.enter_context(Reader(file)) for file in whole]
+        return [file if file in torn else stack.enter_context(Reader(file)) for file in files]
 
     def _first(self, topic: Topic) -> Any:
         for packet in self.packets([topic]):

@@ -5,6 +5,7 @@ import struct
 import numpy as np
 import pytest
 from flights import bits, steps_of
+from released_files import copy_released
 from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 
 from gnc_core.camera import Pinhole
@@ -79,6 +80,15 @@ def test_a_late_sqlite_recording_in_another_order_is_read(run, steps, tmp_path):
     assert list(map(bits, late.steps())) == list(map(bits, steps[6:]))
     with pytest.raises(InputError, match="/mission"):
         _ = late.mission
+
+
+@pytest.mark.parametrize("zeros", [0, 2**21], ids=["killed", "power cut"])
+def test_a_cut_bag_gives_the_messages_before_the_cut(zeros, tmp_path):
+    whole = Bag(copy_released(tmp_path) / "run/bag/bag.mcap")
+    content = whole.path.read_bytes()
+    (tmp_path / "cut.mcap").write_bytes(content[: len(content) * 2 // 3] + bytes(zeros))
+    kept, every = (list(bag.packets(topics.STEP)) for bag in (Bag(tmp_path / "cut.mcap"), whole))
+    assert 0 < len(kept) < len(every) and kept == every[: len(kept)]
 
 
 def test_a_folder_that_is_no_bag_is_refused(tmp_path):
