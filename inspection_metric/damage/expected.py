@@ -1,4 +1,7 @@
-"""What the camera should see in small windows of a frame, rendered from the flight model."""
+"""What the camera should see in small windows of a frame, rendered from the flight model.
+
+The tiles are resampled here, because with `scipy.ndimage` a prediction takes 1.4 times as long.
+"""
 
 from dataclasses import replace
 from itertools import product
@@ -62,10 +65,12 @@ class Predictor(Renderer):
         backdrop = self._sky.backdrop(r_cam_m, R_target_tile, lighting)
         view, sun = self.view(r_cam_m, R_target_tile, lighting, seed), lighting.sun_target
         suns = unit(sun + self._sun_steps_rad @ tangent_frames(sun[None])[0, :2])
+        views = (
+            replace(view, sun_target=moved, seed=(view.seed + 0x9E3779B9 * k) % 2**32)
+            for k, moved in enumerate(suns)
+        )
         frames, bounced = [], np.zeros_like(backdrop)
-        for k, moved in enumerate(suns):
-            mixed = (view.seed + 0x9E3779B9 * k) % 2**32
-            layers = self._tracer.trace(replace(view, sun_target=moved, seed=mixed))
+        for k, layers in enumerate(self._tracer.trace(*views)):
             frames.append(backdrop.copy())
             compose(frames[k], layers, self._bounced_samples, self._focal_px)
             behind = backdrop * (1 - layers.cover[..., None])

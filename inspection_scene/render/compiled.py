@@ -64,9 +64,12 @@ class CompiledTracer:
             auto_opaque=False,
         )
 
-    def trace(self, view: View) -> Layers:
-        """Trace one frame."""
+    def trace(self, *views: View) -> list[Layers]:
+        """Trace a frame for each view. They differ only in their lights and seeds."""
         mi.set_variant(self._variant)  # Another renderer in this process may have changed it.
+        return [self._layers(view) for view in views]
+
+    def _layers(self, view: View) -> Layers:
         launch = _Launch(
             mi.Vector3f(view.r_cam.tolist()),
             mi.Matrix3f(view.R_target_cam.tolist()),

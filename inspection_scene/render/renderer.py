@@ -45,7 +45,7 @@ class Renderer:
         frame = self._sky.backdrop(r_cam_target_m, R_target_cam, lighting)
         view = self.view(r_cam_target_m, R_target_cam, lighting, seed)
         if view.sun_irradiance > 0 or view.earthshine.radiance.any() or frame.any():
-            compose(frame, self._tracer.trace(view), self._bounced_samples, self._focal_px)
+            compose(frame, self._tracer.trace(view)[0], self._bounced_samples, self._focal_px)
         return frame
 
     def view(

@@ -40,12 +40,21 @@ class ScalarTracer:
             self._once = _integrator("volpath", max_depth=2)
             self._whole = _integrator("volpath", max_depth=settings.bounces + 1)
 
-    def trace(self, view: View) -> Layers:
-        """Trace one frame."""
+    def trace(self, *views: View) -> list[Layers]:
+        """Trace a frame for each view. They differ only in their lights and seeds."""
         mi.set_variant("scalar_rgb")  # Another renderer in this process may have changed it.
-        move_lights(self._params, view)
         for camera in self._cameras:
-            move_camera(camera, view)
+            move_camera(camera, views[0])
+        passes = [self._passes(view) for view in views]
+        color, normal = self._guides(views[0], np.any([cover for *_, cover in passes], axis=0))
+        return [
+            Layers(sunlight, bounced, color * (cover > 0), normal * (cover > 0), depth, cover)
+            for sunlight, bounced, depth, cover in passes
+        ]
+
+    def _passes(self, view: View) -> tuple[np.ndarray, ...]:
+        """Return the sunlight, the bounced light, the depth and the cover."""
+        move_lights(self._params, view)
 
         def render(integrator: Any, camera: Any) -> np.ndarray:
             rgba = np.array(integrator.render(self._scene, camera, seed=view.seed))
@@ -55,8 +64,7 @@ class ScalarTracer:
         sunlight = render(self._once, many)
         # With one seed both passes shoot the same rays, so the sunlight cancels.
         bounced = render(self._whole, few) - render(self._once, few)
-        cover, depth = sunlight[3], render(self._depth, many)[0]
-        return Layers(sunlight[:3], bounced[:3], *self._guides(view, cover), depth, cover)
+        return sunlight[:3], bounced[:3], render(self._depth, many)[0], sunlight[3]
 
     def _guides(self, view: View, cover: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return colour and normal, from rays of our own, as Mitsuba's `aov` is slow here."""
