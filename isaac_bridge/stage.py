@@ -14,16 +14,11 @@ from gnc_core.lighting import Lighting
 from gnc_core.orbits import earth
 from inspection_scene.craft.chaser import chaser_parts
 from inspection_scene.craft.gateway.shapes import revolve
-from inspection_scene.craft.write_usd import (
-    Types,
-    new_stage,
-    texture_from_linear,
-    write_material,
-    write_mesh,
-)
+from inspection_scene.craft.write_usd import Types, new_stage, write_material, write_mesh
 from inspection_scene.model import Material, Part, TargetModel
 from inspection_scene.rays import tangent_frames
 from inspection_scene.render.earth_map import load_earth_map
+from inspection_scene.render.sensor import srgb_from_linear
 from inspection_scene.render.settings import RenderSettings
 from inspection_scene.render.sky import MOON_ALBEDO, MOON_RADIUS_M
 
@@ -49,7 +44,7 @@ def write_stage(
     UsdGeom.Xform.Define(stage, SCENE)
     bodies = {TARGET: model.parts, CHASER: chaser, CARD: (_card(),), EARTH: (), MOON: ()}
     if settings.sky:
-        albedo = texture_from_linear(load_earth_map(settings.earth_texture))
+        albedo = srgb_from_linear(load_earth_map(settings.earth_texture))
         bodies[EARTH] = (_globe(earth.RADIUS_M, _matte((1.0, 1.0, 1.0), albedo)),)
         bodies[MOON] = (_globe(MOON_RADIUS_M, _matte(MOON_ALBEDO)),)
     materials = dict.fromkeys(part.material for parts in bodies.values() for part in parts)

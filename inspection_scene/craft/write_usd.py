@@ -7,7 +7,6 @@ from PIL import Image
 from pxr import Sdf, Usd, UsdGeom, UsdShade, Vt
 
 from inspection_scene.model import Material
-from inspection_scene.render.sensor import linear_from_srgb
 
 Types = Sdf.ValueTypeNames
 
@@ -88,9 +87,3 @@ def write_material(stage: Usd.Stage, path: str, look: Material, folder: Path) ->
             surface.GetInput(key).ConnectToSource(packed.CreateOutput(channel, Types.Float))
     material.CreateSurfaceOutput().ConnectToSource(surface.CreateOutput("surface", Types.Token))
     return material
-
-
-def texture_from_linear(color: np.ndarray) -> np.ndarray:
-    """Return the uint8 sRGB texture nearest to linear colours."""
-    srgb = np.interp(color, linear_from_srgb(np.arange(256)), np.linspace(0, 1, 256))
-    return np.round(255 * srgb).astype(np.uint8)

@@ -8,13 +8,9 @@ from pxr import Sdf, UsdGeom
 from inspection_scene.craft.gateway.layout import assemble
 from inspection_scene.craft.gateway.materials import Finish, paint_finishes
 from inspection_scene.craft.gateway.shapes import merge
-from inspection_scene.craft.write_usd import (
-    new_stage,
-    texture_from_linear,
-    write_material,
-    write_mesh,
-)
+from inspection_scene.craft.write_usd import new_stage, write_material, write_mesh
 from inspection_scene.model import Material
+from inspection_scene.render.sensor import linear_from_srgb
 
 
 def write_stage(path: Path) -> None:
@@ -37,11 +33,13 @@ def write_stage(path: Path) -> None:
 
 def _material(name: str, finish: Finish) -> Material:
     packed = np.dstack([np.ones_like(finish.roughness), finish.roughness, finish.metallic])
+    # srgb_from_linear rounds one value in 850 the other way, which would change the model's hash.
+    srgb = np.interp(finish.color, linear_from_srgb(np.arange(256)), np.linspace(0, 1, 256))
     return Material(
         name,
         base_color=(1.0, 1.0, 1.0),
         metallic=1.0,
         roughness=1.0,
-        color_texture=texture_from_linear(finish.color),
+        color_texture=np.round(255 * srgb).astype(np.uint8),
         metallic_roughness_texture=np.round(255 * packed.clip(0, 1)).astype(np.uint8),
     )
