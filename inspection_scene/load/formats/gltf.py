@@ -1,4 +1,8 @@
-"""Read glTF 2.0, as .gltf or .glb."""
+"""Read glTF 2.0, as .gltf or .glb.
+
+trimesh's reader would change every model's hash, since it rounds colours to 8 bits, and it passes
+over texture transforms, hidden nodes and required extensions without a word.
+"""
 
 import json
 import struct

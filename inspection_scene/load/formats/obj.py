@@ -1,4 +1,8 @@
-"""Read Wavefront OBJ, with its MTL materials."""
+"""Read Wavefront OBJ, with its MTL materials.
+
+trimesh's reader would change every model's hash, and it does not read decimal commas or tell of
+missing materials and free-form surfaces.
+"""
 
 import re
 from collections import defaultdict
