@@ -1,22 +1,22 @@
-"""Keep prepared models on disk, so that each process need not decode the file again.
-
-They are pickled, so the cache folder must be trusted, as it is for the compiled kernels in it.
-"""
+"""Keep prepared models on disk, so that each process need not decode the file again."""
 
 import hashlib
 import json
 import os
-import pickle
 import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 from zipfile import ZipFile
+
+import numpy as np
 
 from gnc_core.cache import cache_folder
 from gnc_core.sources import source_digest
-from inspection_scene.model import TargetModel
+from inspection_scene.model import Material, Part, TargetModel
 
 _LIBRARIES = ("DracoPy", "numpy", "pillow", "trimesh", "usd-core")
 
@@ -35,15 +35,16 @@ def cached_model(
     with suppress(Exception), ZipFile(entry) as stored:  # Bad bytes can raise anything.
         header = json.loads(stored.read("header"))  # Reading checks each member's CRC.
         if header["code"] == code and header["inputs"] == _hashes(map(Path, header["inputs"])):
-            return pickle.loads(stored.read("model"))
+            return _unpack(header, bytearray(stored.read("data")))
     inputs = _hashes([file])
     model, side_files = make()
-    header = {"code": code, "inputs": _hashes(side_files) | inputs}
+    header, data = _pack(model)
+    header |= {"code": code, "inputs": _hashes(side_files) | inputs}
     with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
         draft = Path(scratch) / entry.name
         with ZipFile(draft, "w") as stored:
             stored.writestr("header", json.dumps(header))
-            stored.writestr("model", pickle.dumps(model, protocol=5))
+            stored.writestr("data", data)
         os.replace(draft, entry)
     return model
 
@@ -54,3 +55,40 @@ def _hash(content: bytes) -> str:
 
 def _hashes(paths: Iterable[Path]) -> dict[str, str | None]:
     return {str(p.absolute()): _hash(p.read_bytes()) if p.is_file() else None for p in paths}
+
+
+def _pack(model: TargetModel) -> tuple[dict[str, Any], bytearray]:
+    """Return the model as JSON, whose arrays are places in one block of bytes."""
+    data = bytearray()
+    materials = {m: i for i, m in enumerate(dict.fromkeys(part.material for part in model.parts))}
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            place = {"shape": value.shape, "dtype": value.dtype.str, "offset": len(data)}
+            data.extend(value.tobytes() + bytes(-value.nbytes % 16))
+            return place
+        return materials[value] if isinstance(value, Material) else value
+
+    def record(item: Any) -> dict[str, Any]:
+        return {f.name: plain(getattr(item, f.name)) for f in fields(item) if f.name != "parts"}
+
+    header = {
+        "model": record(model),
+        "materials": [record(material) for material in materials],
+        "parts": [record(part) for part in model.parts],
+    }
+    return header, data
+
+
+def _unpack(header: dict[str, Any], data: bytearray) -> TargetModel:
+    def restore(value: Any) -> Any:
+        if isinstance(value, dict):
+            return np.ndarray(buffer=data, **value)
+        return tuple(value) if isinstance(value, list) else value
+
+    def values(record: dict[str, Any]) -> dict[str, Any]:
+        return {name: restore(value) for name, value in record.items()}
+
+    materials = [Material(**values(record)) for record in header["materials"]]
+    parts = [Part(**values(p) | {"material": materials[p["material"]]}) for p in header["parts"]]
+    return TargetModel(parts=tuple(parts), **values(header["model"]))
