@@ -13,7 +13,8 @@ from scipy.stats import mannwhitneyu
 
 from gnc_core.camera import brightness
 from inspection_metric.patches import PATCH_PX, cut_patches, well_lit
-from inspection_metric.vae.metric import Reading, VaeMetric
+from inspection_metric.vae.metric import VaeMetric
+from inspection_metric.vae.reading import Reading
 from inspection_scene.render.sensor import develop
 from sunward.dataset import Studio
 from sunward.mission.file import load_mission, parse_overrides

@@ -1,11 +1,13 @@
-"""Fitting a torch network to patches, and exporting it to ONNX."""
+"""Fitting a torch network, and exporting it to ONNX."""
 
 import io
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import onnx
@@ -16,7 +18,40 @@ from inspection_metric.runtime import quantiser
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _BATCH = 64
-_LEARNING_RATE = 3e-3
+
+
+def mlp(*widths: int, activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
+    """Return linear layers from each width to the next, with the activation between them."""
+    layers = [layer for a, b in pairwise(widths) for layer in (nn.Linear(a, b), activation())]
+    return nn.Sequential(*layers[:-1])
+
+
+def minimise(
+    network: nn.Module,
+    loss: Callable[[Any], Tensor],
+    batches: Sequence[Any],
+    progress: Callable[[float], None],
+    rate: float = 3e-3,
+    ramps: tuple[float, float] = (0.05, 0.6),
+    weight_decay: float = 0.05,
+    max_gradient: float | None = None,
+) -> None:
+    """Take a step of AdamW on loss(batch) for each batch, on a CUDA device if there is one.
+
+    The learning rate rises from zero, and falls to it again, over the shares of steps in `ramps`.
+    """
+    network.to(DEVICE).train()
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=weight_decay, fused=True)
+    for step, batch in enumerate(batches):
+        done = (step + 0.5) / len(batches)
+        optimiser.param_groups[0]["lr"] = rate * min(done / ramps[0], (1 - done) / ramps[1], 1)
+        optimiser.zero_grad()
+        loss(batch).backward()
+        if max_gradient:
+            nn.utils.clip_grad_norm_(network.parameters(), max_gradient)
+        optimiser.step()
+        progress(done)
+    network.cpu().eval()
 
 
 def fit(
@@ -27,23 +62,17 @@ def fit(
     rows: np.ndarray,
     progress: Callable[[float], None],
 ) -> None:
-    """Minimise loss(patches, targets) over the rows in order, on a CUDA device if there is one.
+    """Minimise loss(patches, targets) over the rows in order.
 
     Each batch is flipped and transposed at random, as the camera may be at any roll.
     """
-    network.to(DEVICE).train()
     on_device = torch.from_numpy(patches).to(DEVICE)
-    batches = np.array_split(rows, max(len(rows) // _BATCH, 1))
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    for step, batch in enumerate(batches):
-        done = (step + 0.5) / len(batches)
-        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(done / 0.05, (1 - done) / 0.6, 1)
+
+    def turned_loss(batch: np.ndarray) -> Tensor:
         x = _turned(on_device[batch], int(torch.randint(8, ())))
-        optimiser.zero_grad()
-        loss(x, torch.from_numpy(targets[batch]).to(DEVICE)).backward()
-        optimiser.step()
-        progress(done)
-    network.cpu().eval()
+        return loss(x, torch.from_numpy(targets[batch]).to(DEVICE))
+
+    minimise(network, turned_loss, np.array_split(rows, max(len(rows) // _BATCH, 1)), progress)
 
 
 def _turned(patches: Tensor, symmetry: int) -> Tensor:

@@ -23,8 +23,8 @@ class MetricSettings(Settings):
     band: tuple[float, float] = (0.2, 0.83)
     """The Blinn-Phong intensities that count as well lit."""
     weights: Path | None = None
-    """A file from `sunward train`, for `vae`. Default: the shipped one for the built-in target;
-    for another, one that is trained on first use and cached."""
+    """A file from `sunward train`, or a folder with NAME.onnx for each learned metric. Default:
+    the shipped one if it fits the target, or else one that is trained on first use and cached."""
     min_brightness: float = Field(0.05, ge=0, le=1)
     """`legibility` and `vae` give zero to a POI that is darker than this. The paper has no such
     floor."""
@@ -46,7 +46,7 @@ class DetectionSettings(Settings):
 
 
 class TrainingSettings(Settings):
-    """How much is rendered and learned when `vae` is trained."""
+    """How much is rendered and learned when a metric such as `vae` is trained."""
 
     orbits: int = Field(75, ge=5, le=1000)
     """Passive orbits to render along. Every fifth is kept for validation."""

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +32,8 @@ class Weights:
                 f"{path} is over {MAX_BYTES // 10**6} MB, too large for weights. {fix}"
             )
         content = path.read_bytes()
-        if not is_whole(content):
+        before, _, after = content.partition(_SEAL)
+        if _sealed(before + _BLANK + after[64:]) != content:
             raise InputError(f"{path} is damaged, or is not a Sunward weights file. {fix}")
         self.sha256 = hashlib.sha256(content).hexdigest()
         self._session = open_session(content)
@@ -60,22 +59,13 @@ class Weights:
 
 
 def save_weights(path: Path, graph: bytes, metric: str, **metadata: Any) -> None:
-    """Write an ONNX graph with JSON metadata and a checksum, atomically."""
+    """Write an ONNX graph with JSON metadata and a checksum."""
     import onnx
 
     model = onnx.load_from_string(graph)
     header = json.dumps({"metric": metric, "format": FORMAT} | metadata)
     onnx.helper.set_model_props(model, {"checksum": _BLANK.decode(), "sunward": header})
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch) / path.name
-        draft.write_bytes(_sealed(model.SerializeToString()))
-        os.replace(draft, path)
-
-
-def is_whole(content: bytes) -> bool:
-    """Return whether a weights file matches its own checksum."""
-    before, _, after = content.partition(_SEAL)
-    return _sealed(before + _BLANK + after[64:]) == content
+    path.write_bytes(_sealed(model.SerializeToString()))
 
 
 def _sealed(content: bytes) -> bytes:

@@ -37,6 +37,9 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Any setting, such as camera.blur_px=2."),
 ]
+NewFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="A new folder for the results.")
+]
 Workers = Annotated[
     int | None,
     typer.Option(metavar="N", min=1, max=256, help="Local processes. Default: one a core."),
@@ -66,9 +69,7 @@ def run(
     ] = None,
     seed: Seed = None,
     sets: Assignments = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new folder for the results.")
-    ] = None,
+    out: NewFolder = None,
 ) -> None:
     """Fly a mission in this process, and write its run folder."""
     settings = _mission(mission, target, size, sets, metric=metric, planner=planner, seed=seed)
@@ -102,6 +103,7 @@ def train(
     mission: Source = "leo",
     target: Target = None,
     size: Size = None,
+    metric: Annotated[str, typer.Option(metavar="NAME", help="A learned metric.")] = "vae",
     seed: Annotated[
         int | None, typer.Option(help="Draws the orbits and the first weights.")
     ] = None,
@@ -112,11 +114,14 @@ def train(
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Render a data set of the target, and train the vae metric on it."""
+    """Render a data set of the target, and train a metric on it."""
     settings = _mission(mission, target, size, sets, seed=seed)
+    from inspection_scene.load.target import load_target
+    from sunward.console import print_target
     from sunward.training import train as training
 
-    training.train(settings, out, verbose=True, scheduler=scheduler, workers=workers)
+    print_target(load_target(settings.target))
+    training.train(settings, out, verbose=True, scheduler=scheduler, workers=workers, metric=metric)
 
 
 @app.command()
@@ -178,9 +183,7 @@ def rescore(
     metric: Annotated[
         str | None, typer.Option(metavar="NAME", help="What judges a frame. Default: the bag's.")
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new folder for the results.")
-    ] = None,
+    out: NewFolder = None,
     target: MovedTarget = None,
     changed_model: ChangedModel = False,
 ) -> None:

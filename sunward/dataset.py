@@ -1,6 +1,6 @@
 """Frames and labelled patches, rendered along passive orbits around a target."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,7 +16,8 @@ from gnc_core.orbits.relative_motion import RelativeMotion
 from gnc_core.orbits.target_motion import TargetMotionSettings
 from gnc_core.rotations import shortest_arc
 from gnc_core.views import Views
-from inspection_metric.patches import PATCH_PX, PatchSet, cut_patches
+from inspection_metric.learning import Progress
+from inspection_metric.patches import PatchSet, cut_patches
 from inspection_scene.pois.choose import make_pois
 from inspection_scene.pois.settings import PoiSettings
 from inspection_scene.rays import RayCaster
@@ -24,8 +25,8 @@ from inspection_scene.render.renderer import Renderer
 from inspection_scene.render.sensor import develop
 from inspection_scene.scene import Scene
 from sunward.cluster.parcel import Parcel
-from sunward.cluster.workers import in_order
 from sunward.sides.nominal import Nominal
+from sunward.training.pipeline import Columns, joined, render_set
 
 if TYPE_CHECKING:
     from isaac_bridge.renderer import IsaacRenderer
@@ -41,7 +42,7 @@ _UNLIT_SHARE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class Exposure:
     """One frame before it is developed, and the POIs chosen from it."""
 
     validation: bool
@@ -85,21 +86,22 @@ class Studio:
         pinhole = self._scenes[0].camera.pinhole
         return Renderer(self._model, pinhole, mission.render.model_copy(update=earth))
 
-    def patches(self, orbits: range) -> list[PatchSet]:
-        """Return the patches of each frame."""
-        sets = []
-        for orbit in orbits:
-            rng = generator(self._seed, f"training noise {orbit}")
-            for shot in self.shots(orbit):
-                image = develop(shot.radiance, self._mission.camera, rng)
-                patches = cut_patches(shot.scene, shot.views, image, shot.uv_px)
-                level, held_out = brightness(image, shot.uv_px), [shot.validation] * len(patches)
-                sets.append(
-                    PatchSet(patches, shot.views, vote(shot), level, np.array(held_out, bool))
-                )
-        return sets
+    def columns(self, orbits: range) -> Columns:
+        """Return the fields of these orbits' `PatchSet`, and those of its views."""
+        return joined(frame for orbit in orbits for frame in self._frames(orbit))
 
-    def shots(self, orbit: int) -> Iterator[Shot]:
+    def _frames(self, orbit: int) -> Iterator[Columns]:
+        rng = generator(self._seed, f"training noise {orbit}")
+        for shot in self.shots(orbit):
+            image = develop(shot.radiance, self._mission.camera, rng)
+            yield vars(shot.views) | {
+                "patches": cut_patches(shot.scene, shot.views, image, shot.uv_px),
+                "label": vote(shot),
+                "brightness": brightness(image, shot.uv_px),
+                "validation": np.full(len(shot.views), shot.validation),
+            }
+
+    def shots(self, orbit: int) -> Iterator[Exposure]:
         """Yield frames of the nominal target around one orbit. Every fifth is for validation.
 
         The target has a new tilt on each orbit, so the frames serve any orbit and attitude.
@@ -127,38 +129,28 @@ class Studio:
             views = views[_choose(scene, views, mission.training.patches, rng)]
             noise = int(rng.integers(2**31))
             radiance = self._renderer.radiance(r_m, R_target_cam, light, noise)
-            yield Shot(validation, scene, r_m, R_target_cam, radiance, views, uv_px[views.poi_id])
+            uv_px = uv_px[views.poi_id]
+            yield Exposure(validation, scene, r_m, R_target_cam, radiance, views, uv_px)
 
 
 def render_patches(
     nominal: Nominal,
     seed: int,
-    progress: Callable[[float], None],
+    progress: Progress,
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> PatchSet:
     """Return the data set that the mission's `training` section asks for, whoever renders it."""
-    training, orbits = nominal.mission.training, range(nominal.mission.training.orbits)
+    orbits = range(nominal.mission.training.orbits)
     if nominal.mission.render.engine == "isaac":  # It takes a whole GPU.
         scheduler, workers = None, 1
     jobs = [orbits[first : first + _ORBITS_PER_JOB] for first in orbits[::_ORBITS_PER_JOB]]
-    most = training.orbits * training.frames * training.patches
-    patches, count = np.empty((most, PATCH_PX, PATCH_PX, 3), np.uint8), 0
-    views, columns = [], []
-    for done, frames in enumerate(
-        in_order(Studio(nominal, seed).patches, jobs, scheduler, workers), 1
-    ):
-        for frame in frames:
-            patches[count : count + len(frame.patches)] = frame.patches
-            count += len(frame.patches)
-            views.append(frame.views)
-            columns.append((frame.label, frame.brightness, frame.validation))
-        progress(done / len(jobs))
-    joined = Views(*(np.concatenate([getattr(v, f.name) for v in views]) for f in fields(Views)))
-    return PatchSet(patches[:count], joined, *map(np.concatenate, zip(*columns, strict=True)))
+    columns = render_set(Studio(nominal, seed).columns, jobs, scheduler, workers, progress)
+    views = Views(*(columns.pop(field.name) for field in fields(Views)))
+    return PatchSet(views=views, **columns)
 
 
-def vote(shot: Shot) -> np.ndarray:
+def vote(shot: Exposure) -> np.ndarray:
     """Return the class that most rays meet, of the 3x3 a pixel apart. The POI's own wins a tie."""
     model, pinhole = shot.scene.model, shot.scene.camera.pinhole
     uv_px = (shot.uv_px[:, None] + np.mgrid[-1:2, -1:2].reshape(2, 9).T).reshape(-1, 2)

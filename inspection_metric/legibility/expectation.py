@@ -27,7 +27,7 @@ class Expectation:
     """The finish at each POI, and the light that it gets from the Earth and from other parts."""
 
     def __init__(self, scene: Scene) -> None:
-        self.color, self.roughness, self.metallic = _finishes(scene)
+        self.color, self.roughness, self.metallic = poi_finishes(scene)
         self._width_px_m = scene.feature_size_m * scene.camera.pinhole.focal_px
         share = float(np.linalg.norm(scene.earth_target))
         self._nadir = scene.earth_target / share if share else np.array([0.0, 0.0, 1.0])
@@ -77,7 +77,8 @@ def fit_forecast(cells: np.ndarray, nu: np.ndarray) -> np.ndarray:
     return table.ravel().round(3)
 
 
-def _finishes(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def poi_finishes(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the colour, the roughness and the metallic at each POI."""
     pois, model, caster = scene.pois, scene.model, scene.caster
     hits = caster.first_hit(
         pois.r_target_m + caster.offset_m * pois.normal_target, -pois.normal_target

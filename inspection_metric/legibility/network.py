@@ -1,14 +1,12 @@
-"""The network and its training. Only this module of the metric needs torch."""
+"""The network and its loss. Only this module of the metric needs torch."""
 
-from collections.abc import Callable
-from itertools import pairwise
+from functools import partial
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from inspection_metric.fitting import DEVICE
+from inspection_metric.fitting import mlp
 from inspection_metric.legibility.features import POINT_FEATURES, VIEW_FEATURES
 from inspection_metric.legibility.tiles import TILE_FEATURES
 
@@ -16,13 +14,7 @@ CAMERA_FEATURES = 3
 """Blur, shot noise and read noise, which the frame's branch is also taught to estimate."""
 _CONTEXT, _WIDTH = 12, 48
 _BARS, _ALONG = 3, 5
-_FRAMES_PER_BATCH = 32
-_LEARNING_RATE = 6e-3
-
-
-def _mlp(*widths: int) -> nn.Sequential:
-    layers = [(nn.Linear(a, b), nn.SiLU()) for a, b in pairwise(widths)]
-    return nn.Sequential(*[layer for pair in layers for layer in pair][:-1])
+_mlp = partial(mlp, activation=nn.SiLU)
 
 
 class Network(nn.Module):
@@ -67,38 +59,19 @@ class Network(nn.Module):
         """
         return self.verdict(self.context(tiles).expand(view.size(0), -1), points, view)[0]
 
+    def loss(self, data: dict[str, Tensor], frames: Tensor) -> Tensor:
+        """Return the loss on some frames. Their POIs are padded with some that have no `weight`.
 
-def fit(
-    data: dict[str, np.ndarray], epochs: int, seed: int, progress: Callable[[float], None]
-) -> Network:
-    """Learn from frames, each with the same number of POIs, some of which have no `weight`.
-
-    The loss is the cross-entropy of the verdict, which calibrates the probability, with smaller
-    terms for the judge's ratio and for the true camera.
-    """
-    torch.manual_seed(seed)
-    network = Network().to(DEVICE)
-    tensors = {name: torch.from_numpy(a).to(DEVICE) for name, a in data.items()}
-    order = torch.cat([torch.randperm(len(data["tiles"])) for _ in range(epochs)]).to(DEVICE)
-    batches = order.split(_FRAMES_PER_BATCH)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
-    for step, frames in enumerate(batches):
-        done = (step + 0.5) / len(batches)
-        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(done / 0.03, (1 - done) / 0.8, 1)
-        row, column = tensors["weight"][frames].nonzero(as_tuple=True)
+        It is the cross-entropy of the verdict, which calibrates the probability, with smaller
+        terms for the judge's ratio and for the true camera.
+        """
+        row, column = data["weight"][frames].nonzero(as_tuple=True)
         points, view, legible, cnr = (
-            tensors[name][frames[row], column].float()
-            for name in ("points", "view", "legible", "cnr")
+            data[name][frames[row], column].float() for name in ("points", "view", "legible", "cnr")
         )
-        context = network.context(tensors["tiles"][frames])
-        logit, estimate = network.verdict(context[row], points, view)
-        camera = context[:, :CAMERA_FEATURES], tensors["camera"][frames]
+        context = self.context(data["tiles"][frames])
+        logit, estimate = self.verdict(context[row], points, view)
+        camera = context[:, :CAMERA_FEATURES], data["camera"][frames]
         loss = functional.binary_cross_entropy_with_logits(logit, legible)
         loss = loss + 0.5 * functional.smooth_l1_loss(estimate, cnr.log1p(), beta=0.2)
-        loss = loss + 0.3 * functional.smooth_l1_loss(*camera, beta=0.1)
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        progress(done)
-    return network.cpu().eval()
+        return loss + 0.3 * functional.smooth_l1_loss(*camera, beta=0.1)

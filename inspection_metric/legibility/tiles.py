@@ -41,11 +41,7 @@ def describe_tiles(image: np.ndarray) -> np.ndarray:
 def _survey(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each tile's sums of green, of squared unclipped steps in grey, and of clipping."""
     down, across = image.shape[0] // _SIDE_PX, image.shape[1] // _SIDE_PX
-    level, edges, clipped = (
-        np.zeros(down * across),
-        np.zeros(down * across),
-        np.zeros(down * across),
-    )
+    level, edges, clipped = np.zeros((3, down * across))
     for v in range(down * _SIDE_PX - 2):
         for u in range(across * _SIDE_PX - 2):
             tile, top, du, dv = v // _SIDE_PX * across + u // _SIDE_PX, 0, 0, 0

@@ -1,6 +1,6 @@
 """The paper's learned metric (Eq. 13), flown on ONNX Runtime."""
 
-from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -8,37 +8,23 @@ from gnc_core.camera import brightness
 from gnc_core.errors import InputError
 from gnc_core.views import Views
 from inspection_metric.forecast import Forecast
+from inspection_metric.learning import Lesson, Progress
 from inspection_metric.patches import cut_patches
 from inspection_metric.settings import MetricSettings
+from inspection_metric.vae.reading import Reading
 from inspection_metric.weights import SHIPPED, Weights
+from inspection_scene.load.settings import TargetSettings
+from inspection_scene.render.settings import RenderSettings
 from inspection_scene.scene import Scene
 
 SHIPPED_WEIGHTS = SHIPPED / "gateway_vae.onnx"
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """What the network makes of some patches."""
-
-    class_id: np.ndarray
-    score: np.ndarray
-    """1 / (1 + the sum of the latent variances)."""
-
-    @classmethod
-    def of(cls, weights: Weights, patches: np.ndarray) -> "Reading":
-        """Run the classifier and the encoder."""
-        class_id, variance = weights.run(patches=patches)
-        return cls(class_id, 1 / (1 + variance.sum(axis=1, dtype=float)))
-
-    def nu(self, class_id: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-        """Return the score where the class is right and its threshold is cleared, else zero."""
-        return self.score * ((self.class_id == class_id) & (self.score >= thresholds[class_id]))
 
 
 class VaeMetric:
     """Trusts a patch that the network recognises and encodes with little variance."""
 
     needs_image = True
+    training_needs = ("torch", "onnx")
 
     def __init__(self, scene: Scene, settings: MetricSettings) -> None:
         path = settings.weights or SHIPPED_WEIGHTS
@@ -54,6 +40,19 @@ class VaeMetric:
             )
         self.thresholds = np.array(metadata["thresholds"])
         self._forecast = Forecast(np.array(metadata["forecast"]), scene.max_range_m)
+
+    @staticmethod
+    def shipped_weights(target: TargetSettings, render: RenderSettings) -> Path | None:
+        """Return the shipped file for the built-in target as it comes, rendered by Mitsuba."""
+        changed = target.file or target.classes or target.exclude
+        return None if changed or render.engine != "mitsuba" else SHIPPED_WEIGHTS
+
+    @staticmethod
+    def learn(lesson: Lesson, path: Path, progress: Progress) -> str:
+        """Train the network. Only this needs torch."""
+        from inspection_metric.vae.training import train_vae
+
+        return train_vae(lesson, path, progress)
 
     def forecast(self, views: Views) -> np.ndarray:
         """Return the mean nu that such views had in training."""

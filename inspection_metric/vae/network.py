@@ -1,10 +1,10 @@
 """The classifier VAE of Eq. 14 and 15, in torch."""
 
-from itertools import pairwise
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from inspection_metric.fitting import mlp
 
 LATENTS = 32
 LABEL_SMOOTHING = 0.1
@@ -24,10 +24,10 @@ class ClassifierVae(nn.Module):
             *_convolution(48, 64, size=3, stride=2),
             nn.Flatten(),
         )
-        self.classifier = _mlp(_FEATURES, 192, 96, classes)
+        self.classifier = mlp(_FEATURES, 192, 96, classes)
         self.mean = nn.Linear(_FEATURES + classes, LATENTS)
-        self.log_variance = _mlp(_FEATURES + classes, 64, LATENTS)
-        self.decoder = nn.Sequential(_mlp(LATENTS + classes, 192, 8 * 8 * 16), nn.ReLU())
+        self.log_variance = mlp(_FEATURES + classes, 64, LATENTS)
+        self.decoder = nn.Sequential(mlp(LATENTS + classes, 192, 8 * 8 * 16), nn.ReLU())
         self.painter = nn.Linear(16, 8 * 8 * 3)
         """Turns each cell of the decoder's 8x8 grid into 8x8 pixels."""
 
@@ -65,10 +65,3 @@ class ClassifierVae(nn.Module):
 def _convolution(inputs: int, outputs: int, size: int, stride: int) -> list[nn.Module]:
     convolution = nn.Conv2d(inputs, outputs, size, stride, padding=size % 2, bias=False)
     return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
-
-
-def _mlp(*widths: int) -> nn.Sequential:
-    layers: list[nn.Module] = []
-    for inputs, outputs in pairwise(widths):
-        layers += [nn.Linear(inputs, outputs), nn.ReLU()]
-    return nn.Sequential(*layers[:-1])

@@ -1,51 +1,46 @@
 """From rendered patches to the weights file of `vae`."""
 
-import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from gnc_core.errors import InputError
 from inspection_metric.fitting import export, fit, quantise
 from inspection_metric.forecast import Forecast
+from inspection_metric.learning import Lesson, Progress
 from inspection_metric.patches import PatchSet
 from inspection_metric.settings import MetricSettings, TrainingSettings
-from inspection_metric.vae.metric import Reading
 from inspection_metric.vae.network import ClassifierVae
+from inspection_metric.vae.reading import Reading
 from inspection_metric.weights import Weights, save_weights
-from inspection_scene.scene import Scene
 
 _MIN_CLASS_ROWS = 20
 _CALIBRATION_ROWS = 1024
 
 
-def train_vae(
-    data: PatchSet,
-    scene: Scene,
-    settings: TrainingSettings,
-    seed: int,
-    path: Path,
-    progress: Callable[[float], None],
-) -> dict[str, float]:
+def train_vae(lesson: Lesson, path: Path, progress: Progress) -> str:
     """Train, set the thresholds, fit the forecast and save; return the validation figures."""
+    data, scene, settings, seed = lesson.data, lesson.scene, lesson.settings, lesson.seed
     classes, class_id = scene.model.classes, data.views.class_id
+    good, useful = data.validation & data.well_lit, np.flatnonzero(worth_learning(data, settings))
+    if not (good.any() and useful.size):
+        raise InputError(
+            f"Too few frames of {scene.model.name} are well lit to train on. Check "
+            "'camera.exposure_ev', raise 'training.frames', or fly with `--metric shadow`."
+        )
     torch.manual_seed(seed)
     network = ClassifierVae(len(classes))
     loss = partial(network.loss, beta=settings.beta, class_weight=settings.class_weight)
     rng, training = np.random.default_rng(seed), np.flatnonzero(~data.validation)
-    lessons = np.flatnonzero(worth_learning(data, settings))
-    rows = np.concatenate([rng.permutation(lessons) for _ in range(settings.epochs)])
+    rows = np.concatenate([rng.permutation(useful) for _ in range(settings.epochs)])
     fit(network, loss, data.patches, data.label, rows, progress)
     graph = export(network, ["class_id", "variance"], patches=data.patches[:2])
     graph = quantise(graph, data.patches[rng.permutation(training)[:_CALIBRATION_ROWS]])
 
-    with tempfile.TemporaryDirectory() as scratch:  # Calibrate the very graph that will fly.
-        draft = Path(scratch) / "draft.onnx"
-        save_weights(draft, graph, "vae")
-        reading = Reading.of(Weights(draft, "vae"), data.patches)
-    good = data.validation & data.well_lit
+    save_weights(path, graph, "vae")  # Calibrate the very graph that will fly.
+    reading = Reading.of(Weights(path, "vae"), data.patches)
     thresholds = class_thresholds(
         reading.score[good], class_id[good], len(classes), settings.refused
     )
@@ -67,7 +62,10 @@ def train_vae(
         training=settings.model_dump() | {"seed": seed},
         validation=figures,
     )
-    return figures
+    return (
+        f"on {figures['patches']} patches; of the well-lit validation ones, "
+        f"{figures['accuracy']:.0%} are classed rightly and {figures['admitted']:.0%} pass"
+    )
 
 
 def worth_learning(data: PatchSet, settings: TrainingSettings) -> np.ndarray:

@@ -13,9 +13,7 @@ from typing import Any
 
 from gnc_core.errors import InputError
 from gnc_core.plugins import load_plugin
-from inspection_metric.vae.metric import SHIPPED_WEIGHTS
 from inspection_scene.load.prepare import prepare
-from inspection_scene.load.settings import TargetSettings
 from sunward.campaign.origin import ours, plugin_digest
 from sunward.campaign.study import PATH_KEYS, Study, Trial
 from sunward.cluster.parcel import Parcel
@@ -26,7 +24,7 @@ from sunward.preflight import preflight, refuse
 from sunward.sides.flight import Flight
 from sunward.sides.together import Sides
 from sunward.training.train import ensure_trained
-from sunward.training.trained import vae_weights
+from sunward.training.trained import metrics_in_use, weights_of
 
 _FLIGHT = {
     *("seed", "duration_orbits", "orbit", "environment", "target_motion", "start", "chaser"),
@@ -62,7 +60,7 @@ def identity(flight: Flight, score: tuple[str, ...]) -> dict[str, str | None]:
     mission = flight.mission
     found: dict[str, str | None] = {**ours(), "model": flight.model.sha256}
     found[f"'{mission.planner}' planner"] = plugin_digest("planner", mission.planner)
-    for name in (mission.metric, mission.forecast or mission.metric, *score):
+    for name in metrics_in_use(mission, score):
         found[f"'{name}' metric"] = plugin_digest("metric", name)
         found[f"'{name}' weights"] = getattr(flight.metric(name), "weights_sha256", None)
     return found
@@ -85,25 +83,20 @@ def make_jobs(
             _check(trial, study, passed, renders_here=not scheduler)
             for trial in bar.track(trials, description="Checking")
         ]
-    jobs, parcels = [], dict[Path, Parcel]()
+    jobs, parcels, read = [], dict[str, Parcel](), dict[Path, Parcel]()
     scenes: dict[str, tuple[dict[str, str | None], dict[str, str]]] = {}
     for trial, (mission, scene, duration_s) in zip(trials, checked, strict=True):
-        paths = {key: path for key in PATH_KEYS if (path := attrgetter(key)(mission))}
         if scene not in scenes:
             with _naming(trial):
                 flight = Flight(resolve(mission))
                 ensure_trained(flight, verbose, study.score, scheduler, workers)
-                found = identity(flight, study.score)
-                weights = vae_weights(flight.mission, flight.model)
-                if "'vae' weights" in found and weights != SHIPPED_WEIGHTS:
-                    paths["metrics.weights"] = weights
-                for path in set(paths.values()) - set(parcels):
-                    parcels[path] = Parcel.of(path, _side_files(path, mission.target))
-            scenes[scene] = found, {key: parcels[path].digest for key, path in paths.items()}
+                found, packed = identity(flight, study.score), _pack(flight, study.score, read)
+            parcels |= {parcel.digest: parcel for parcel in packed.values()}
+            scenes[scene] = found, {key: parcel.digest for key, parcel in packed.items()}
         found, files = scenes[scene]
         settings = with_paths(mission.model_dump(mode="json"), dict.fromkeys(files))
         jobs.append(Job(settings, files, study.score, study.paper_figures, found, duration_s))
-    return jobs, {parcel.digest: parcel for parcel in parcels.values()}
+    return jobs, parcels
 
 
 def with_paths(settings: dict[str, Any], paths: Mapping[str, Path | None]) -> dict[str, Any]:
@@ -143,5 +136,16 @@ def _naming(trial: Trial) -> Iterator[None]:
         raise InputError(f"In the case '{trial.case}', seed {trial.seed}: {error}") from None
 
 
-def _side_files(path: Path, target: TargetSettings) -> set[Path]:
-    return prepare(path, target)[1] if path == target.file else set()
+def _pack(flight: Flight, score: tuple[str, ...], read: dict[Path, Parcel]) -> dict[str, Parcel]:
+    """Return a parcel for each path setting. Learned metrics' weights travel as one folder."""
+    mission, parcels = flight.mission, {}
+    paths = {key: path for key in PATH_KEYS if (path := attrgetter(key)(mission))}
+    if not mission.metrics.weights or mission.metrics.weights.is_dir():
+        own = {n: weights_of(n, mission, flight.model) for n in metrics_in_use(mission, score)}
+        files = {f"{name}.onnx": path.read_bytes() for name, path in own.items() if path}
+        if paths.pop("metrics.weights", None) or files:
+            parcels["metrics.weights"] = Parcel(".", files)
+    for path in set(paths.values()) - set(read):  # Many scenes may share one large model.
+        side_files = prepare(path, mission.target)[1] if path == mission.target.file else set()
+        read[path] = Parcel.of(path, side_files)
+    return parcels | {key: read[path] for key, path in paths.items()}

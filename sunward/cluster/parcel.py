@@ -4,6 +4,7 @@ import hashlib
 import os
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from gnc_core.cache import cache_folder
@@ -16,8 +17,8 @@ MAX_BYTES = 10**9
 class Parcel:
     """A file and its side files, by their paths under the folder that holds them all."""
 
-    digest: str
     main: str
+    """The path that `unpack` returns: "." for the folder itself."""
     files: dict[str, bytes]
 
     @classmethod
@@ -34,9 +35,13 @@ class Parcel:
             )
         root = os.path.commonpath([path.parent for path in paths])
         files = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
-        name = main.relative_to(root).as_posix()
-        hashes = [(key, hashlib.sha256(content).hexdigest()) for key, content in files.items()]
-        return cls(hashlib.sha256(repr((name, hashes)).encode()).hexdigest()[:32], name, files)
+        return cls(main.relative_to(root).as_posix(), files)
+
+    @cached_property
+    def digest(self) -> str:
+        """Names the parcel by all that it holds."""
+        hashes = [(key, hashlib.sha256(content).hexdigest()) for key, content in self.files.items()]
+        return hashlib.sha256(repr((self.main, hashes)).encode()).hexdigest()[:32]
 
     def unpack(self) -> Path:
         """Return the main file's place in this machine's cache, writing what is not whole there."""

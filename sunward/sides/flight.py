@@ -19,7 +19,7 @@ from inspection_metric.damage.examiner import Examiner
 from inspection_metric.inspector import Inspector, OnboardInspector
 from sunward.mission.settings import Mission
 from sunward.sides.nominal import Nominal
-from sunward.training.trained import vae_weights
+from sunward.training.trained import build_metric
 
 
 class Flight(Nominal):
@@ -32,10 +32,7 @@ class Flight(Nominal):
     def metric(self, name: str) -> Metric:
         """Return the metric of that name, built once."""
         if name not in self._metrics:
-            settings = self.mission.metrics
-            if name == "vae":
-                settings = settings.with_defaults(weights=vae_weights(self.mission, self.model))
-            self._metrics[name] = load_plugin("metric", name)(self.scene, settings)
+            self._metrics[name] = build_metric(name, self)
         return self._metrics[name]
 
     def navigation(self, handed_over: State | None) -> TruthNavigation | FilterNavigation:

@@ -10,7 +10,7 @@ from gnc_core.chance import generator
 from gnc_core.findings import CHECKED_FEATURES
 from inspection_metric.damage.features import describe, fit_albedos, shrunk
 from inspection_metric.damage.windows import WindowCutter
-from inspection_metric.legibility.expectation import Expectation
+from inspection_metric.legibility.expectation import poi_finishes
 from inspection_metric.settings import DetectionSettings
 from inspection_scene.render.renderer import Renderer
 from inspection_scene.render.sensor import develop
@@ -19,6 +19,7 @@ from inspection_scene.scene import Scene
 from orbit_sim.damage.planting import Damage, damaged, plant_near
 from orbit_sim.imager import mispointed, with_sun_off
 from orbit_sim.true_target import TruthSettings, weathered
+from sunward.training.pipeline import Columns, joined
 from sunward.training.scenes import draw_views, training_scenes
 
 KINDS = {"puncture": 0.15, "cracked_cell": 0.15, "missing_cell": 0.1, "stain": 0.3, "blot": 0.3}
@@ -30,19 +31,19 @@ _DARK, _DARK_SHARE = 0.05, 0.15
 _MAX_FEATURE_PX = 14
 
 
-def render_windows(index: int, frames: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return one target's examples, as `Network.loss` takes them, and which are damaged."""
-    rows = list(_examples(index, frames, seed))
-    return np.array([row[0] for row in rows], np.float16), np.array([row[1] for row in rows])
+def render_windows(index: int, frames: int, seed: int) -> Columns:
+    """Return one target's `examples`, as `Network.loss` takes them, and which are `damaged`."""
+    return joined(_examples(index, frames, seed))
 
 
-def _examples(index: int, frames: int, seed: int) -> Iterator[tuple[np.ndarray, bool]]:
+def _examples(index: int, frames: int, seed: int) -> Iterator[Columns]:
     rng = generator(seed, f"damage target {index}")
     scene, true_scene = training_scenes(index, seed, wrong=index % 12 == 7)
     pieces, settings = _plant(true_scene, rng), DetectionSettings()
     own, touched = np.zeros((2, len(scene.pois)), bool)
+    radius_m = CHECKED_FEATURES * scene.feature_size_m
     for piece in pieces:
-        touches = piece.touches(true_scene.pois, _radius_m(scene))
+        touches = piece.touches(true_scene.pois, radius_m)
         own[piece.poi_id] = touches[piece.poi_id]
         touched |= touches
     spots = KDTree(np.concatenate([p.shell.vertices_m[np.unique(p.shell.faces)] for p in pieces]))
@@ -53,10 +54,8 @@ def _examples(index: int, frames: int, seed: int) -> Iterator[tuple[np.ndarray, 
     camera, pinhole = _camera(rng), scene.camera.pinhole
     truth = TruthSettings(albedo_error=rng.choice([0.2, rng.uniform(0, 0.25)]))
     model = damaged(weathered(true_scene.model, truth, int(rng.integers(2**31))), pieces)
-    renderer, cutter = (
-        Renderer(model, pinhole, render),
-        WindowCutter(scene, settings, camera, render),
-    )
+    renderer = Renderer(model, pinhole, render)
+    cutter = WindowCutter(scene, settings, camera, render)
 
     for _, light, pose, views, uv_px in draw_views(scene, frames, rng):
         pointing_px, sun_deg = rng.uniform(0, [4, 2]).clip(max=[2, 1])
@@ -78,19 +77,14 @@ def _examples(index: int, frames: int, seed: int) -> Iterator[tuple[np.ndarray, 
             windows = cutter.cut(pose, light, image, views[group], int(rng.integers(2**31)))
             for i, window in zip(views.poi_id[group], windows, strict=True):
                 features = describe(window, fit_albedos(window, settings.albedo_error), camera)
-                near_m = spots.query(window.r_target_m, distance_upper_bound=_radius_m(scene) / 10)[
-                    0
-                ]
-                yield np.dstack([features, shrunk(np.isfinite(near_m) & window.inside)]), own[i]
-
-
-def _radius_m(scene: Scene) -> float:
-    return CHECKED_FEATURES * scene.feature_size_m
+                near_m = spots.query(window.r_target_m, distance_upper_bound=radius_m / 10)[0]
+                example = np.dstack([features, shrunk(np.isfinite(near_m) & window.inside)])
+                yield {"examples": example[None].astype(np.float16), "damaged": own[[i]]}
 
 
 def _plant(scene: Scene, rng: np.random.Generator) -> list[Damage]:
     """Return damage that is mostly 1 to 3 features wide, and centred within 1 of its POI."""
-    pieces, feature_m, albedo = [], scene.feature_size_m, Expectation(scene).color.mean(axis=1)
+    pieces, feature_m, albedo = [], scene.feature_size_m, poi_finishes(scene)[0].mean(axis=1)
     for i in np.flatnonzero(rng.random(len(scene.pois)) < _DAMAGED_SHARE).tolist():
         reach_m, widest = feature_m * rng.choice([1, 1, 1.8]), rng.choice([3, 3, 3, 6])
         kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))

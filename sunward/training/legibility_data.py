@@ -17,15 +17,15 @@ from inspection_scene.render.settings import RenderSettings
 from inspection_scene.scene import Scene
 from inspection_scene.surface.mark import Marks, place_marks
 from orbit_sim.grading.judge import MIN_CNR, contrast_to_noise
+from sunward.training.pipeline import Columns, joined
 from sunward.training.scenes import draw_views, training_scenes
 
-Data = dict[str, np.ndarray]
 POIS_PER_FRAME = 20
 _DEVELOPMENTS = 7
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class MarkedFrame:
     """One frame before it is developed: what flight code is told, and the true marks."""
 
     scene: Scene
@@ -36,7 +36,9 @@ class Look:
     marks: Marks
 
 
-def looks(scene: Scene, true_scene: Scene, count: int, rng: np.random.Generator) -> Iterator[Look]:
+def looks(
+    scene: Scene, true_scene: Scene, count: int, rng: np.random.Generator
+) -> Iterator[MarkedFrame]:
     """Yield frames of the true target."""
     renderer = Renderer(true_scene.model, scene.camera.pinhole, RenderSettings())
     expect = lru_cache(1)(Expectation)
@@ -44,7 +46,7 @@ def looks(scene: Scene, true_scene: Scene, count: int, rng: np.random.Generator)
         rows = rng.permutation(len(views))[:POIS_PER_FRAME]
         radiance = renderer.radiance(*pose, light, int(rng.integers(2**31)))
         marks = place_marks(true_scene, views.poi_id[rows], *pose)
-        yield Look(under, expect(under), views[rows], uv_px[rows], radiance, marks)
+        yield MarkedFrame(under, expect(under), views[rows], uv_px[rows], radiance, marks)
 
 
 def faulty_camera(rng: np.random.Generator) -> CameraSettings:
@@ -59,7 +61,7 @@ def faulty_camera(rng: np.random.Generator) -> CameraSettings:
     return CameraSettings(**{k: v for (k, v), on in zip(faults.items(), chosen, strict=True) if on})
 
 
-def examples(look: Look, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
+def examples(look: MarkedFrame, rng: np.random.Generator) -> Iterator[Columns]:
     """Yield the frame through the default sensor and through faulty ones, padded to one size."""
     features, rows = Features(look.scene, look.expectation, look.views), len(look.views)
     padded = np.arange(POIS_PER_FRAME) % rows
@@ -71,7 +73,7 @@ def examples(look: Look, rng: np.random.Generator) -> Iterator[dict[str, np.ndar
         noise = np.log(
             [20000 / camera.full_well_e, 4000 * camera.read_noise_e / camera.full_well_e]
         )
-        yield {
+        row = {
             "tiles": inputs["tiles"][0],
             "points": inputs["points"][padded].astype(np.float16),
             "view": inputs["view"][padded],
@@ -83,11 +85,11 @@ def examples(look: Look, rng: np.random.Generator) -> Iterator[dict[str, np.ndar
             "cells": cells[padded],
             "usual": np.array(index == 0 and look.views.sun_fraction[0] == 1),
         }
+        yield {name: value[None] for name, value in row.items()}
 
 
-def render_examples(index: int, frames: int, seed: int) -> Data:
+def render_examples(index: int, frames: int, seed: int) -> Columns:
     """Return the examples of one target, with a row for each developed frame."""
     rng = generator(seed, f"legibility frames {index}")
     shots = looks(*training_scenes(index, seed, wrong=index % 8 == 3), frames, rng)
-    rows = [row for look in shots for row in examples(look, rng)]
-    return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+    return joined(row for look in shots for row in examples(look, rng))

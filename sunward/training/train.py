@@ -1,15 +1,17 @@
-"""Training `vae` for a target: on request, or before its first flight."""
+"""Training a learned metric for a target: on request, or before its first flight."""
 
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from gnc_core.errors import InputError
-from inspection_metric.weights import is_whole
-from sunward.console import OUT, print_target, progress_bar
+from gnc_core.plugins import load_plugin
+from inspection_metric.learning import Learner, Lesson, Progress
+from sunward.console import OUT
 from sunward.mission.resolve import resolve
 from sunward.mission.settings import Mission
 from sunward.sides.nominal import Nominal
-from sunward.training.trained import cached_weights, vae_weights
+from sunward.training.trained import build_metric, cached_weights, metrics_in_use, weights_of
 
 
 def train(
@@ -18,20 +20,24 @@ def train(
     verbose: bool = False,
     scheduler: str | None = None,
     workers: int | None = None,
+    metric: str = "vae",
 ) -> Path:
     """Train for a mission's target and camera. Return the file: `out`, or one in the cache."""
-    _require_torch()
-    if out is not None and (out.is_dir() or not out.parent.is_dir()):
-        raise InputError(f"Cannot write {out}. Give --out a file's name in a folder that exists.")
-    nominal = Nominal(resolve(mission))
+    from sunward.dataset import render_patches
+    from sunward.training.pipeline import train_network
+
+    learner, nominal = _learner(metric), Nominal(resolve(mission))
+    path = out or cached_weights(metric, nominal.mission, nominal.model)
     if verbose:
-        print_target(nominal.model)
-    path = out or cached_weights(nominal.mission, nominal.model)
-    _train(nominal, mission.seed, path, verbose, scheduler, workers)
-    if verbose:
-        OUT.print(f"Weights    {path}")
-        if path != vae_weights(nominal.mission, nominal.model):
-            OUT.print("To fly with them, set metrics.weights to that file.")
+        OUT.print(f"Training   {metric} for {nominal.model.name}, once; this takes some minutes")
+
+    def render(progress: Progress) -> Lesson:
+        data = render_patches(nominal, mission.seed, progress, scheduler, workers)
+        return Lesson(data, nominal.scene, mission.training, mission.seed)
+
+    train_network(render, learner.learn, path, verbose)
+    if verbose and path != weights_of(metric, nominal.mission, nominal.model):
+        OUT.print("To fly with them, set metrics.weights to that file.")
     return path
 
 
@@ -42,64 +48,33 @@ def ensure_trained(
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> None:
-    """Train into the cache if a resolved mission, or one of the other metrics, needs weights.
+    """Train into the cache each metric of a mission, or of the others, that needs weights.
 
-    Cached ones that are damaged are trained again.
+    Cached ones that their metric refuses are trained again.
     """
-    mission = nominal.mission
-    if "vae" not in (mission.metric, mission.forecast, *others):
-        return
-    path = cached_weights(mission, nominal.model)
-    if path != vae_weights(mission, nominal.model):
-        return
-    if not (path.is_file() and is_whole(path.read_bytes())):
-        _require_torch()
-        # One seed, so that it is no matter which run is first.
-        _train(nominal, 0, path, verbose, scheduler, workers)
+    mission = nominal.mission.model_copy(update={"seed": 0})  # It is no matter which run is first.
+    for name in metrics_in_use(mission, others):
+        path = weights_of(name, mission, nominal.model)
+        if not path or path != cached_weights(name, mission, nominal.model):
+            continue
+        with suppress(InputError):
+            if path.is_file():
+                build_metric(name, nominal)
+                continue
+        train(mission, path, verbose, scheduler, workers, name)
 
 
-def _require_torch() -> None:
-    if not (find_spec("torch") and find_spec("onnx")):
+def _learner(name: str) -> Learner:
+    """Return a metric's class, if it can be trained here."""
+    learner = load_plugin("metric", name)
+    if not isinstance(learner, Learner):
         raise InputError(
-            "The metric 'vae' must be trained for this target, which needs torch and onnx. "
-            'Install them with `pip install ".[train]"`, or fly with `--metric shadow`.'
+            f"The metric '{name}' is not trained for each target. Give --metric one whose class "
+            "has `learn`, `shipped_weights` and `training_needs`."
         )
-
-
-def _train(
-    nominal: Nominal,
-    seed: int,
-    path: Path,
-    verbose: bool,
-    scheduler: str | None,
-    workers: int | None,
-) -> None:
-    from inspection_metric.vae.training import train_vae, worth_learning
-    from sunward.dataset import render_patches
-
-    if verbose:
-        OUT.print(f"Training   vae for {nominal.model.name}, once; this takes some minutes")
-    with progress_bar(verbose) as bar:
-        rendering, learning = (bar.add_task(name, total=1) for name in ("Rendering", "Learning"))
-        data = render_patches(
-            nominal, seed, lambda done: bar.update(rendering, completed=done), scheduler, workers
+    if missing := " and ".join(need for need in learner.training_needs if not find_spec(need)):
+        raise InputError(
+            f"The metric '{name}' must be trained for this target. Install {missing} "
+            '(`pip install ".[train]"` brings torch and onnx), or fly with `--metric shadow`.'
         )
-        lessons = worth_learning(data, nominal.mission.training)
-        if not ((data.validation & data.well_lit).any() and lessons.any()):
-            raise InputError(
-                f"Too few frames of {nominal.model.name} are well lit to train on. Check "
-                "'camera.exposure_ev', raise 'training.frames', or fly with `--metric shadow`."
-            )
-        figures = train_vae(
-            data,
-            nominal.scene,
-            nominal.mission.training,
-            seed,
-            path,
-            lambda done: bar.update(learning, completed=done),
-        )
-    if verbose:
-        OUT.print(
-            f"Trained    on {figures['patches']} patches; of the well-lit validation ones, "
-            f"{figures['accuracy']:.0%} are classed rightly and {figures['admitted']:.0%} pass"
-        )
+    return learner

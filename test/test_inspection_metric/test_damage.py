@@ -200,7 +200,8 @@ def test_the_planner_wants_a_doubted_poi_only_from_other_geometry(tmp_path):
         views = sides.world.scene.in_frame(
             facing_a_lit_poi(sides, turn_deg)[1], sides.world.ephemeris
         )
-        assert (progress.expected(views[0])[views[0].poi_id == i] > 0.2).all() == worthwhile
+        (expected,) = progress.expected(views[0])[views[0].poi_id == i]
+        assert (expected > 0.2) == worthwhile
     doubt.findings["verdict"] = Verdict.SUSPECT
     progress.update(*sides.world.scene.in_frame(state, sides.world.ephemeris), doubt)
     assert i not in progress.wanted
@@ -240,7 +241,7 @@ def test_a_flight_flags_the_damage_and_only_that(tmp_path):
 
 def test_the_shipped_evidence_is_a_likelihood_ratio_on_a_new_target():
     """Of the windows given odds of 20 to 1 either way, about 1 in 20 or fewer may be wrong."""
-    examples, damaged = render_windows(2, frames=12, seed=7)
+    examples, damaged = render_windows(2, frames=12, seed=7).values()
     weights = Weights(SHIPPED_WEIGHTS, "damage")
     logit = weights.run(windows=examples[..., :-1].astype(np.float32))[0]
     sure = abs(logit) > 3

@@ -18,7 +18,8 @@ from gnc_core.views import Views
 from inspection_metric.forecast import Forecast
 from inspection_metric.patches import cut_patches, resample, well_lit
 from inspection_metric.settings import MetricSettings
-from inspection_metric.vae.metric import SHIPPED_WEIGHTS, Reading, VaeMetric
+from inspection_metric.vae.metric import SHIPPED_WEIGHTS, VaeMetric
+from inspection_metric.vae.reading import Reading
 from inspection_metric.weights import Weights, save_weights
 from inspection_scene.render.sensor import develop
 from sunward import runner
@@ -27,7 +28,7 @@ from sunward.mission.file import load_mission
 from sunward.mission.resolve import resolve
 from sunward.sides.together import Sides
 from sunward.training import train as training
-from sunward.training.trained import cached_weights, vae_weights
+from sunward.training.trained import cached_weights, weights_of
 
 TINY = {"metric": "vae", "training.orbits": 5, "training.frames": 6, "training.epochs": 1}
 
@@ -202,7 +203,7 @@ def test_without_torch_a_new_target_names_both_fixes(box, tmp_path, monkeypatch)
 def test_the_cache_follows_the_model_and_camera_but_not_the_seed_or_orbit(box):
     def path(name, **changes):
         sides = Sides(resolve(load_mission(name, box | changes)))
-        return vae_weights(sides.mission, sides.world.model)
+        return weights_of("vae", sides.mission, sides.world.model)
 
     assert path("leo") == path("geo", seed=7)
     others = [{}, {"camera.blur_px": 2}, {"target.size_m": 30}, {"render.sky": False}]
@@ -210,7 +211,7 @@ def test_the_cache_follows_the_model_and_camera_but_not_the_seed_or_orbit(box):
 
 
 def test_weights_that_the_first_release_cached_are_still_found():
-    path = cached_weights(load_mission("leo"), SimpleNamespace(sha256="any"))
+    path = cached_weights("vae", load_mission("leo"), SimpleNamespace(sha256="any"))
     assert path.name == "vae-mitsuba-4a6d64dfa77a101ea96661e0543d5451.onnx"
 
 
@@ -223,7 +224,7 @@ def test_a_new_target_trains_once_or_again_if_its_weights_are_damaged(box, tmp_p
     assert first.flight.metric("vae").weights_sha256 == second.flight.metric("vae").weights_sha256
     again = training.train(load_mission("leo", box), tmp_path / "own.onnx")
     assert Weights(again, "vae").sha256 == first.flight.metric("vae").weights_sha256
-    cached = vae_weights(first.mission, first.flight.model)
+    cached = weights_of("vae", first.mission, first.flight.model)
     cached.write_bytes(again.read_bytes()[:-9])
     training.ensure_trained(first.flight, False)
     assert cached.read_bytes() == again.read_bytes()
@@ -242,7 +243,7 @@ def test_workers_without_the_clients_files_render_the_same_set(box, tmp_path):
 
     studio = Studio(sides.flight, 0)
     earth.unlink()
-    first = studio.patches(range(1))[0].patches
+    first = studio.columns(range(1))["patches"]
     assert_array_equal(first, here.patches[: len(first)])
 
 
