@@ -9,7 +9,7 @@ from report_helpers import cube_mission
 
 from gnc_core.camera import CameraSettings, brightness
 from inspection_metric.legibility.expectation import Expectation
-from inspection_metric.legibility.metric import SHIPPED_WEIGHTS, LegibilityMetric
+from inspection_metric.legibility.metric import SHIPPED_WEIGHTS, LegibilityMetric, gated
 from inspection_metric.legibility.tiles import EDGE_TILES, FLAT_TILES, describe_tiles
 from inspection_metric.settings import MetricSettings
 from inspection_scene.render.sensor import develop
@@ -20,6 +20,8 @@ from sunward.runner import run
 from sunward.sides.together import Sides
 from sunward.training.legibility_data import looks
 from sunward.training.scenes import training_scenes
+
+SURE = MetricSettings().min_probability
 
 
 @pytest.fixture(scope="module")
@@ -59,25 +61,30 @@ def test_it_admits_most_legible_views_and_few_others(frames):
 )
 def test_it_sees_a_fault_that_it_is_not_told_of(frames, fault):
     spoilt = graded(frames)[2] == 1
-    nu, _, legible, level = graded(frames, **fault)
+    nu, probability, legible, level = graded(frames, **fault)
     spoilt &= legible == 0
     assert spoilt.sum() > 20
-    assert (nu[spoilt] > 0).mean() <= 0.1
+    assert (probability[spoilt] >= SURE).mean() <= 0.1
     assert np.sum((nu > 0) & (legible == 0)) <= 0.1 * np.sum(nu > 0)
     assert not nu[level < 0.05].any()
 
 
 @pytest.mark.parametrize("fault", [{"exposure_ev": -12}, {"blur_px": 8}], ids=str)
 def test_a_ruined_camera_admits_nothing_illegible(frames, fault):
-    nu, _, legible, _ = graded(frames, **fault)
-    assert legible[nu > 0].all()
+    _, probability, legible, _ = graded(frames, **fault)
+    assert legible.mean() < 0.5 and legible[probability >= SURE].all()
 
 
 @pytest.mark.parametrize("code", [0, 255])
-def test_a_black_or_white_frame_scores_zero(frames, code):
+def test_the_network_itself_refuses_a_black_or_white_frame(frames, code):
     for look, metric in frames:
         image = np.full(look.radiance.shape, code, np.uint8)
-        assert not metric.score(look.views, image, look.uv_px).any()
+        assert metric.probability(look.views, image).max() < SURE
+
+
+def test_nu_needs_both_the_probability_and_the_brightness():
+    nu = gated(np.array([0.99, 0.99, 0.9]), np.array([0.5, 0.04, 0.5]), MetricSettings())
+    assert nu.tolist() == [0.99, 0, 0]
 
 
 def test_the_forecast_tells_good_views_from_bad(frames):
@@ -115,15 +122,15 @@ def test_a_run_records_the_verdicts_on_the_true_camera(tmp_path):
     assert flown("legibility").summary["inspected"] == 0
 
 
-def test_training_writes_weights_that_fly(frames, tmp_path):
+def test_training_writes_weights_that_fly(tmp_path):
     pytest.importorskip("torch")
     from sunward.legibility_training import train
 
     train(tmp_path / "w.onnx", targets=1, frames=6, epochs=40)
-    look = frames[0][0]
-    metric = LegibilityMetric(look.scene, MetricSettings(), tmp_path / "w.onnx")
-    assert metric.weights_sha256 != frames[0][1].weights_sha256
-    assert metric.probability(look.views, np.zeros(look.radiance.shape, np.uint8)).max() < 0.5
+    seen = list(looks(*training_scenes(0, seed=100, wrong=False), 6, np.random.default_rng(0)))
+    metric = LegibilityMetric(seen[0].scene, MetricSettings(), tmp_path / "w.onnx")
+    _, probability, legible, _ = graded([(look, metric) for look in seen])
+    assert probability[legible == 1].mean() > probability[legible == 0].mean() + 0.2
 
 
 def test_with_no_sky_the_forecast_expects_no_earthshine(tmp_path):
