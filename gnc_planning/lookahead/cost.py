@@ -11,8 +11,13 @@ from gnc_core.compiled import compiled
 from gnc_planning.lookahead.coverage import place_of
 
 SAMPLES_PER_ORBIT = 96
-SLOT = 6
-"""Samples from one slot to the next."""
+SLOT = 6  # Samples from one slot to the next.
+NO_LIMIT = 1e9  # Fast arithmetic may not be given an infinity.
+_STEP, _STEP_FROM, _STEP_TO = 0.7, 0.038, 0.054  # Time stops costing at about 5% left,
+_SLOPE, _SLOPE_FROM, _SLOPE_TO = 0.3, 0.02, 0.14  # by a way that the search can feel from afar.
+_HASTE = 0.3  # Each POI also costs time until it is inspected, so sooner is always better.
+_KEEP_IN_WEIGHT = 0.1  # Paths overshoot that far limit by much more than they do the others.
+_PASS_SAMPLES = 4  # About how long a drift intrudes, so that the breach is about its depth.
 _ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-12)
 """The tables are single precision, which is several times quicker here. A bare 1.0 is double."""
 _kernel = compiled(fastmath=True, error_model="numpy", _nrt=False)
@@ -139,18 +144,17 @@ def inspection_cost(horizon: Horizon, r_target: np.ndarray, earned: np.ndarray) 
         for word in range(len(lightable)):
             hits = lit[s, word] & ~earned[len(credit) - 1, word]
             if hits and place < 0:
-                place = place_of(
-                    r_target[0, s], r_target[1, s], r_target[2, s], horizon.shells_per_log
-                )
+                x, y, z = r_target[0, s], r_target[1, s], r_target[2, s]
+                place = place_of(x, y, z, horizon.shells_per_log)
             if hits and (hits := hits & seen[place, word]):
                 for level in range(len(credit)):
                     new, hits = hits & ~earned[level, word], hits & earned[level, word]
                     earned[level, word] |= new
                     left -= credit[level] * horizon.share * _count(new & lightable[word])
                     extra += credit[level] * horizon.share * _count(new & ~lightable[word])
-        # A step at 5% left, softened so that the search can feel its way toward it.
-        waiting = 0.7 * _ramp(left, 0.038, 0.054) + 0.3 * _ramp(left, 0.02, 0.14)
-        cost += horizon.time_weight / SAMPLES_PER_ORBIT * (waiting + 0.3 * left)
+        step, slope = _ramp(left, _STEP_FROM, _STEP_TO), _ramp(left, _SLOPE_FROM, _SLOPE_TO)
+        waiting = _STEP * step + _SLOPE * slope
+        cost += horizon.time_weight / SAMPLES_PER_ORBIT * (waiting + _HASTE * left)
     return cost + horizon.coverage_weight * (left - horizon.other_weight * extra)
 
 
@@ -178,7 +182,7 @@ def violation(
             distance = np.sqrt(after[0, s] ** 2 + after[1, s] ** 2 + after[2, s] ** 2)
             speed = np.sqrt(after[3, s] ** 2 + after[4, s] ** 2 + after[5, s] ** 2)
             too_far, too_fast = distance - horizon.keep_in, speed / horizon.speed_limit - distance
-            worst = max(worst, horizon.keep_out - distance, 0.1 * too_far, too_fast)
+            worst = max(worst, horizon.keep_out - distance, _KEEP_IN_WEIGHT * too_far, too_fast)
             for i in range(3):
                 worst = max(worst, abs(after[i, s]) - horizon.keep_in_box[i])
         total += worst + max(size - horizon.max_impulse, 0.0)
@@ -190,9 +194,7 @@ def violation(
 
 
 @_kernel
-def _intrusion(
-    horizon: Horizon, before: np.ndarray, after: np.ndarray, k: int, size: float
-) -> float:
+def _intrusion(horizon: Horizon, before: np.ndarray, after: np.ndarray, k: int, dv: float) -> float:
     """Return how far a chaser that fails before, during or after slot k's impulse may drift in.
 
     A burn that is cut short ends on the line between the two coasts, and the error of drag sweeps
@@ -201,15 +203,12 @@ def _intrusion(
     """
     drift, drag, spread = horizon.drift, horizon.drag, horizon.spread
     first, least = np.uint64(horizon.slot_sample[k]), horizon.keep_out_adrift
-    slip, worst = np.float32(horizon.velocity_error + horizon.thrust_error * size), _ZERO
+    slip, worst = np.float32(horizon.velocity_error + horizon.thrust_error * dv), _ZERO
     for h in range(np.uint64(drift.shape[2])):
         s = first + h
-        place = (
-            after[0, s] + drift[k, 0, h],
-            after[1, s] + drift[k, 1, h],
-            after[2, s] + drift[k, 2, h],
-        )
-        burn = before[0, s] - after[0, s], before[1, s] - after[1, s], before[2, s] - after[2, s]
+        x, y, z = after[0, s], after[1, s], after[2, s]
+        place = x + drift[k, 0, h], y + drift[k, 1, h], z + drift[k, 2, h]
+        burn = before[0, s] - x, before[1, s] - y, before[2, s] - z
         push = drag[k, 0, h], drag[k, 1, h], drag[k, 2, h]
         nearest = _nearest(_nearest(place, burn, _ZERO), push, -_ONE)
         across = _nearest((place[0], _ZERO, place[2]), (burn[0], _ZERO, burn[2]), _ZERO)
@@ -219,7 +218,7 @@ def _intrusion(
             _beyond(across, place, burn, push, spread, k, h, slip),
         )
         worst += max(least - clear, _ZERO) * (least - clear)
-    return np.sqrt(worst / 4)
+    return np.sqrt(worst / _PASS_SAMPLES)
 
 
 @compiled(inline="always")
@@ -240,7 +239,7 @@ def _beyond(
     place: _Vector,
     burn: _Vector,
     push: _Vector,
-    spread: np.ndarray,
+    terms: np.ndarray,
     k: int,
     h: int,
     slip: np.float32,
@@ -248,13 +247,8 @@ def _beyond(
     """Return how far from the target a plane with this normal has all of the drift beyond it."""
     x, y, z = normal
     xx, yy, zz, xy = x * x, y * y, z * z, (x + x) * y
-    fixed = (
-        xx * spread[k, 0, h] + yy * spread[k, 1, h] + zz * spread[k, 2, h] + xy * spread[k, 3, h]
-    )
-    slipped = (
-        xx * spread[k, 4, h] + yy * spread[k, 5, h] + zz * spread[k, 6, h] + xy * spread[k, 7, h]
-    )
+    fixed = xx * terms[k, 0, h] + yy * terms[k, 1, h] + zz * terms[k, 2, h] + xy * terms[k, 3, h]
+    slipped = xx * terms[k, 4, h] + yy * terms[k, 5, h] + zz * terms[k, 6, h] + xy * terms[k, 7, h]
     kept = _dot(normal, place) + min(_dot(normal, burn), _ZERO) - abs(_dot(normal, push))
-    return (kept - np.sqrt(abs(fixed)) - slip * np.sqrt(abs(slipped))) / np.sqrt(
-        xx + yy + zz + _TINY
-    )
+    length = np.sqrt(xx + yy + zz + _TINY)
+    return (kept - np.sqrt(abs(fixed)) - slip * np.sqrt(abs(slipped))) / length

@@ -8,9 +8,9 @@ from gnc_planning.context import PlanningContext
 from inspection_scene.directions import CELLS, cell_of
 
 SHELLS = 12
-_GRID = 8
-_GOOD = 0.7
-"""A view is counted on if its forecast is this share of the best."""
+_GRID = 8  # Steps of slant, and of range, at which a POI's forecast is taken.
+_GOOD = 0.7  # A view is counted on if its forecast is this share of the best.
+_SIDE_LIGHT = 0.8  # The tangent of a good light's angle from the normal, clear of any glint.
 _FAILED_COS = np.cos(np.radians(8))
 
 
@@ -82,11 +82,9 @@ def _passable(
         return by_direction, by_range > 0
 
     def forecast(to_camera: np.ndarray, range_m: np.ndarray) -> np.ndarray:
-        count, sun = len(range_m), unit(normal + 0.8 * unit(np.cross(normal, to_camera) + 1e-9))
-        ids, sun = (
-            np.full(count, poi_id),
-            sun if real_sun is None else np.tile(real_sun, (count, 1)),
-        )
+        count, ids = len(range_m), np.full(len(range_m), poi_id)
+        side = unit(normal + _SIDE_LIGHT * unit(np.cross(normal, to_camera) + 1e-9))
+        sun = side if real_sun is None else np.tile(real_sun, (count, 1))
         views = scene.describe(np.arange(count), ids, range_m, to_camera, sun, np.ones(count))
         views.unshadowed[:] |= real_sun is None
         return context.forecast(views)
@@ -123,9 +121,7 @@ def _seen_from(
             if height_m <= min_cos * range_m or range_m >= max_range_m:
                 continue
             slant = min(int((height_m / range_m - min_cos) / (1 - min_cos) * _GRID), _GRID - 1)
-            if (
-                clear[j, cell_of(x, y, z)]
-                and passable[j, slant, int(range_m / max_range_m * _GRID)]
-            ):
+            far = int(range_m / max_range_m * _GRID)
+            if clear[j, cell_of(x, y, z)] and passable[j, slant, far]:
                 seen[row, j // 64] |= np.uint64(1) << np.uint64(j % 64)
     return seen

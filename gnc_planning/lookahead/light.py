@@ -4,8 +4,8 @@ import numpy as np
 
 from gnc_planning.context import PlanningContext
 
-_DIM = 0.6
-"""A POI is dim if its mean forecast over viewpoints never reaches this."""
+_DIM = 0.6  # A POI is dim if its mean forecast over viewpoints never reaches this.
+_LEAST_MEAN = 0.75  # Of `min_nu`: any other POI needs a light that suits most of its viewpoints.
 
 
 class Light:
@@ -19,7 +19,7 @@ class Light:
         """Return, by sample and POI, whether the light is at least this share of its best."""
         (best, mean), context = self._at(samples), self._context
         in_time = samples * self._sample_s <= context.ephemeris.duration_s
-        least = np.where(self._dim(best, mean), 0, 0.75 * context.settings.min_nu)
+        least = np.where(self._dim(best, mean), 0, _LEAST_MEAN * context.settings.min_nu)
         good = mean >= np.maximum(share * mean.max(axis=0), least)
         return good & (best >= context.settings.min_nu) & in_time[:, None]
 

@@ -9,8 +9,9 @@ from gnc_planning.context import Looks
 from gnc_planning.slew import SlewLimits
 
 _BEAM = 6
-_PATIENCE_PACES = 8.0
-"""A gain is worth 1/e as much this many paces later."""
+_PATIENCE_PACES = 8.0  # A gain is worth 1/e as much this many paces later.
+_NEIGHBOURS, _TWINS = 3, 0.15  # The solid angles in which aims are those, in fields of view.
+_OUT_OF_REACH = 2.0  # No cosine is this large.
 _ANGLES_RAD = np.linspace(0, np.pi, 721)
 
 
@@ -22,8 +23,8 @@ def first_frame(
     t_s, durations_s = np.r_[looks.now_s, looks.t_s], slews.duration_s(_ANGLES_RAD)
     gaps_s = t_s[1:, None] - t_s
     within = np.searchsorted(durations_s, gaps_s, "right") - 1
-    reach_cos = np.where(within >= 0, np.cos(_ANGLES_RAD[within]), 2.0)
-    reach_cos[:, 1:][gaps_s[:, 1:] < looks.pace_s] = 2.0
+    reach_cos = np.where(within >= 0, np.cos(_ANGLES_RAD[within]), _OUT_OF_REACH)
+    reach_cos[:, 1:][gaps_s[:, 1:] < looks.pace_s] = _OUT_OF_REACH
     k, boresight_eci = _beam_search(
         looks.boresight_eci,
         looks.starts,
@@ -50,7 +51,7 @@ def _groups(look: np.ndarray, min_cos: float) -> tuple[np.ndarray, np.ndarray, n
     for a in range(len(aims)):
         seed = look[seeds[a // 2]]
         for row in range(len(look)):
-            if dot(seed, look[row]) >= (1 - 3 * (1 - min_cos) if a % 2 else 1 - 1e-12):
+            if dot(seed, look[row]) >= (1 - _NEIGHBOURS * (1 - min_cos) if a % 2 else 1 - 1e-12):
                 for i in range(3):
                     aims[a, i] += look[row, i]
         length = np.sqrt(dot(aims[a], aims[a]))
@@ -93,9 +94,8 @@ def _beam_search(
                 if dot(pointing[node], aims[a]) >= reach - 1e-9:
                     gain = 0.0
                     for m in range(counts[a]):
-                        gain += (
-                            nu[first + members[a, m]] * left[node, poi_id[first + members[a, m]]]
-                        )
+                        row = first + members[a, m]
+                        gain += nu[row] * left[node, poi_id[row]]
                     if gain > 0 and score[node] + discount[k] * gain > totals[a]:
                         totals[a], sources[a] = score[node] + discount[k] * gain, node
         for node in range(1 + k * _BEAM, 1 + k * _BEAM + min(_BEAM, len(aims))):
@@ -106,7 +106,7 @@ def _beam_search(
             for m in range(counts[a]):
                 left[node, poi_id[first + members[a, m]]] *= 1 - nu[first + members[a, m]]
             for b in range(len(aims)):  # Near twins would fill the beam with one sequence.
-                if dot(aims[a], aims[b]) >= 1 - 0.15 * (1 - min_cos):
+                if dot(aims[a], aims[b]) >= 1 - _TWINS * (1 - min_cos):
                     totals[b] = -1.0
     node = int(np.argmax(score))
     while parent[node]:

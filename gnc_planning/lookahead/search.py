@@ -3,16 +3,29 @@
 import numpy as np
 
 from gnc_core.compiled import compiled
-from gnc_planning.lookahead.cost import Horizon, follow, inspection_cost, locate, violation
+from gnc_planning.lookahead.cost import (
+    NO_LIMIT,
+    Horizon,
+    follow,
+    inspection_cost,
+    locate,
+    violation,
+)
 
-_BURN_COST = 0.02
-"""For each impulse, so that tiny ones are dropped."""
-_SAFE = 1e-3
+_BURN_COST = 0.02  # For each impulse, so that tiny ones are dropped.
+_SAFE = 1e-3  # A breach this small, in berths, is well within the horizon's margins.
 _POPULATIONS = (32, 16, 8, 4, 2, 1)
-_HOT, _COLD = 0.03, 0.002
-"""Temperatures, as shares of the weight on time and a tenth of that on coverage."""
-_PENALTIES, _SKETCH_PENALTY = (1.2, 12.0), 0.3
-"""The price of breaking a constraint by one berth, in the same shares."""
+_AT_STAKE = 10  # A move wins about one POI in this many, which with the weights scales the cost.
+_HOT, _COLD = 0.03, 0.002  # Temperatures, on that scale.
+_PENALTIES, _SKETCH_PENALTY = (1.2, 12.0), 0.3  # The price of a berth of breach, on that scale.
+_STEPS_PER_SKETCH, _WAITS, _GAP = 20, (3, 10), 4  # Bounds on slots before transfers, and in them.
+_PERCENT = dict(new=10, shape=10, z=15, x=10, y=10, x_and_trade=7, trade=8, shift=18, shrink=12)
+"""How often `_mutate` makes each move. Below is where each one's share of a uniform number ends."""
+_NEW, _SHAPE, _Z, _X, _Y, _X_AND_TRADE, _TRADE, _SHIFT, _ = np.cumsum([*_PERCENT.values()]) / 100
+_EARLY_BIAS = 1.5  # Early slots are drawn more, as it is those that will be flown.
+_LARGEST, _FINEST = 2.5, 0.04  # A move's size over the temperature's root, and the least share.
+_PAIR_FROM, _PAIR_SPAN = 2, 10  # The slots between a pair of impulses: about half an orbit.
+_DROPPED = 0.6  # How often shrinking removes an impulse.
 
 
 def search(
@@ -25,8 +38,8 @@ def search(
     run. dv itself, polished, is always a contender.
     """
     stages, found = len(_POPULATIONS), []
-    scale = 1 + horizon.time_weight + horizon.coverage_weight / 10
-    population = [dv, *_sketches(horizon, steps // 20, scale * _SKETCH_PENALTY, rng)]
+    scale = 1 + horizon.time_weight + horizon.coverage_weight / _AT_STAKE
+    population = [dv, *_sketches(horizon, steps // _STEPS_PER_SKETCH, scale * _SKETCH_PENALTY, rng)]
     heat = scale * np.geomspace(_HOT, _COLD, stages + 1)
     for stage, penalty in enumerate(scale * np.geomspace(*_PENALTIES, stages)):
         count = _POPULATIONS[stage]
@@ -47,24 +60,20 @@ def _sketches(horizon: Horizon, count: int, penalty: float, rng: np.random.Gener
 
     Safe paths lie in narrow valleys that annealing seldom crosses, so it starts in several.
     """
-    slots = len(horizon.kick)
+    slots, pool = len(horizon.kick), []
     best, free_from = np.zeros((1, slots, 3)), np.zeros(1, int)
-    pool = []
-    for wait in (3, 10):
+    for wait in _WAITS:
         parent = rng.integers(len(best), size=count)
         dv, first = best[parent], free_from[parent] + rng.integers(wait, size=count)
-        gaps = rng.integers([0, 1, 1, 1], [1, 4, 4, 4], (count, 4))
+        gaps = rng.integers([0, 1, 1, 1], [1, _GAP, _GAP, _GAP], (count, 4))
         burns = np.minimum(first[:, None] + gaps.cumsum(axis=1), slots - 1)
         kick = horizon.kick[burns].swapaxes(1, 2).reshape(count, 6, 12)
         change = rng.choice(horizon.orbits, count) - horizon.start
         change -= np.einsum("kij,nkj->ni", horizon.kick, dv, optimize=True)
         gram = kick @ kick.swapaxes(1, 2) + 1e-6 * np.eye(6)
-        impulses = (kick.swapaxes(1, 2) @ np.linalg.solve(gram, change[..., None])).reshape(
-            -1, 4, 3
-        )
-        np.add.at(dv, (np.arange(count)[:, None], burns), impulses)
-        cost = _prices(horizon, dv, penalty)
-        top = np.argsort(cost)[: _POPULATIONS[0]]
+        impulses = kick.swapaxes(1, 2) @ np.linalg.solve(gram, change[..., None])
+        np.add.at(dv, (np.arange(count)[:, None], burns), impulses.reshape(-1, 4, 3))
+        top = np.argsort(_prices(horizon, dv, penalty))[: _POPULATIONS[0]]
         best, free_from = dv[top], burns[top, 2]
         pool.append(best)
     return np.stack(pool, axis=1).reshape(-1, slots, 3)
@@ -100,7 +109,8 @@ def _anneal(
         price += inspection_cost(horizon, room[0], earned)
         if price > limit:  # Most trials end here, before the costly check of safety.
             continue
-        breach = violation(horizon, trial, constants, room, min((limit - price) / penalty, 1e9))
+        enough = min((limit - price) / penalty, NO_LIMIT)
+        breach = violation(horizon, trial, constants, room, enough)
         breach += max(fuel - horizon.budget, 0.0)
         if price + penalty * breach <= limit:
             cost = price + penalty * breach
@@ -134,35 +144,35 @@ def _mutate(dv: np.ndarray, burns: np.ndarray, u: np.ndarray, temperature: float
     An along-track impulse starts a drift that spoils all that follows, so most moves leave the
     sum of those unchanged.
     """
-    kind, anywhere = u[0], int(u[1] ** 1.5 * len(dv))
+    kind, anywhere = u[0], int(u[1] ** _EARLY_BIAS * len(dv))
     k = burns[int(u[2] * len(burns))] if len(burns) else anywhere
     other = burns[int(u[1] * len(burns))] if len(burns) else anywhere
-    size = 2.5 * np.sqrt(temperature) * 0.04 ** u[3]
+    size = _LARGEST * np.sqrt(temperature) * _FINEST ** u[3]
     x, y, z = size * (2 * u[4] - 1), size * (u[5] - 0.5), size * (2 * u[6] - 1)
-    if kind < 0.1:  # A new impulse.
+    if kind < _NEW:
         dv[anywhere, 0] += x
         dv[anywhere, 2] += z
-    elif kind < 0.2:  # A change of shape, by along-track impulses about half an orbit apart.
+    elif kind < _SHAPE:  # Opposite along-track impulses change the orbit's shape.
         dv[anywhere, 1] += y
-        dv[min(anywhere + 2 + int(u[2] * 10), len(dv) - 1), 1] -= y
-    elif kind < 0.35:
+        dv[min(anywhere + _PAIR_FROM + int(u[2] * _PAIR_SPAN), len(dv) - 1), 1] -= y
+    elif kind < _Z:
         dv[k, 2] += z
-    elif kind < 0.45:
+    elif kind < _X:
         dv[k, 0] += x
-    elif kind < 0.55:
+    elif kind < _Y:
         dv[k, 1] += y / 2
-    elif kind < 0.7:
-        dv[k, 0] += x * (kind < 0.62)
+    elif kind < _TRADE:  # One impulse takes an along-track part from another.
+        dv[k, 0] += x * (kind < _X_AND_TRADE)
         dv[k, 1] += y
         dv[other, 1] -= y
-    elif kind < 0.88:  # All or part of an impulse moves to a neighbouring slot.
+    elif kind < _SHIFT:  # All or part of an impulse moves to a neighbouring slot.
         beside = min(max(k + (1 if u[4] < 0.5 else -1), 0), len(dv) - 1)
         for i in range(3):
             moved = dv[k, i] * min(2 * u[5], 1.0)
             dv[k, i] -= moved
             dv[beside, i] += moved
     else:  # An impulse shrinks or goes, and another takes over its along-track part.
-        kept = 0.0 if u[4] < 0.6 else u[5]
+        kept = 0.0 if u[4] < _DROPPED else u[5]
         dv[other, 1] += dv[k, 1] * (1 - kept) * (other != k)
         for i in range(3):
             dv[k, i] *= kept
