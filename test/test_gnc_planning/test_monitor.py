@@ -6,10 +6,14 @@ from functools import cache
 import numpy as np
 import pytest
 from flights import BLIND, QUICK, flown
+from worlds import LEO, ephemeris_of
 
-from gnc_core.messages import Path, Slew
+from gnc_core.messages import Decision, Path, Slew, State
+from gnc_core.orbits.ephemeris import EnvironmentSettings
 from gnc_core.rotations import shortest_arc
 from gnc_planning.lookahead.planner import LookaheadPlanner
+from gnc_planning.safety.monitor import Monitor
+from gnc_planning.safety.settings import SafetySettings
 from gnc_planning.transfer import burn_path
 from orbit_sim.vehicle import Vehicle
 from sunward.mission.file import load_mission
@@ -77,12 +81,71 @@ def test_passive_safety_allows_for_the_errors_of_the_state_and_of_a_burn():
         )
 
 
+def test_the_error_of_a_burn_is_remembered_until_the_controller_has_removed_it():
+    path, monitor = nudged(0.02, 0.005), sides_of().flight.monitor
+    safety = monitor.safety.model_copy(update={"thrust_error": 0.3})
+    assert "passive_m" in monitor.objection(path, 250, 260, safety)
+    assert not monitor.objection(path, 300, 310, safety)
+
+
+@pytest.mark.parametrize(("cause", "size"), [("solar_pressure_m2pkg", 0.06), ("drag_m2pkg", 0.002)])
+def test_free_drift_allows_for_the_worst_error_of_the_model(cause, size):
+    def margins_m(share, model_error):
+        causes = {"solar_pressure_m2pkg": 0, "drag_m2pkg": 0, cause: share * size}
+        ephemeris = ephemeris_of(LEO, EnvironmentSettings(**causes, model_error=model_error))
+        monitor = Monitor(SafetySettings(drag_error=0), ephemeris, 25.0, 1.0, np.eye(3)[0])
+        states = np.outer([-60, 60], np.eye(6)[1])
+        return min(monitor.passive_margin_m(np.zeros(1), state[None]) for state in states)
+
+    assert margins_m(1, 0.5) == pytest.approx(margins_m(1.5, 0), abs=0.05)
+    assert margins_m(1, 0.5) < margins_m(1, 0) - 0.5
+
+
+def test_a_dash_through_the_sphere_between_two_samples_is_refused():
+    speed_mps = 80 / sides_of().flight.ephemeris.step_s
+    assert "keep_out_m" in objection(coast(0, 0, -40, 0, 0, speed_mps), enforce=False)
+
+
+def test_a_path_is_checked_to_its_very_end_and_between_its_ends():
+    rising = coast(0, 60, 0, 0, 0, 0.1)
+    monitor = sides_of(keep_in_box_m=(99, 99, 9.9), enforce=False).flight.monitor
+    assert not monitor.objection(rising, 0, 98)
+    assert "keep_in_box_m" in monitor.objection(rising, 0, 99.5)
+    assert "keep_in_box_m" in monitor.objection(rising, 0, sides_of().flight.ephemeris.period_s / 2)
+
+
+def answer_to(goal, **safety):
+    """Return the trajectory planner's note on a goal, for a chaser at the mission's start."""
+    sides, level, none = sides_of(**safety), np.array([0.0, 0, 0, 1]), np.zeros(3)
+    r_m, v_mps = sides.mission.start.state_hill.reshape(2, 3)
+    state = State(0.0, r_m, level, v_mps, none, level, none)
+    plan = sides.flight.trajectory_planner().step(state, Decision(0.0, goal, None, 0.0))
+    assert (plan.path is goal) == (not plan.note)
+    return plan.note
+
+
+def test_a_goal_is_flown_only_if_the_monitor_passes_it():
+    assert not answer_to(nudged())
+    assert "more thrust" in answer_to(nudged(0.03, 0.02))
+
+
+@pytest.mark.parametrize("offset", [(0, 0, 0.1, 0, 0, 0), (0, 0, 0, 0, 0, 1e-4)])
+def test_a_goal_that_starts_elsewhere_is_not_flown(offset):
+    assert "where the chaser is" in answer_to(coast(*sides_of().mission.start.state_hill + offset))
+
+
+def test_a_goal_over_the_budget_is_not_flown():
+    assert not answer_to(nudged(), delta_v_budget_mps=0.04)
+    assert "budget" in answer_to(nudged(0.02, 0.005), delta_v_budget_mps=0.04)
+
+
 def test_a_path_that_the_thrusters_cannot_fly_is_refused():
     path = nudged()
     assert "more thrust" in objection(nudged(0.03, 0.02))
     assert "more thrust" in objection(replace(path, accel_hill_mps2=path.accel_hill_mps2 + 1e-9))
     assert "its burns" in objection(replace(path, accel_hill_mps2=path.accel_hill_mps2 * 2))
     assert "not finite" in objection(replace(path, state_hill=path.state_hill * np.nan))
+    assert "not finite" in objection(replace(path, accel_hill_mps2=path.accel_hill_mps2 * np.nan))
 
 
 def test_a_slew_past_the_sun_is_refused():
@@ -93,7 +156,7 @@ def test_a_slew_past_the_sun_is_refused():
         look = np.cos(np.radians(angle_deg)) * sun + np.sin(np.radians(angle_deg)) * aside
         slew = Slew(0.0, t_s, np.array([shortest_arc(x, -sun), shortest_arc(x, look)]), None)
         assert bool(sides.flight.monitor.slew_objection(slew)) == refused
-    assert not sides_of(enforce=False).flight.monitor.slew_objection(slew)
+        assert not sides_of(enforce=False).flight.monitor.slew_objection(slew)
 
 
 def test_a_broken_margin_fails_the_run_and_is_named(tmp_path, monkeypatch):
