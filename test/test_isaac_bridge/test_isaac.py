@@ -26,7 +26,7 @@ from sunward.dataset import render_patches
 from sunward.mission.file import load_mission
 from sunward.mission.resolve import resolve
 from sunward.sides.together import Sides
-from sunward.training.trained import vae_weights
+from sunward.training.trained import weights_of
 
 NOW = Usd.TimeCode.Default()
 MOUNTED = {
@@ -185,7 +185,7 @@ def test_training_takes_its_frames_from_isaac_and_leaves_nothing(in_isaac, tmp_p
     sides = in_isaac(**{"training.orbits": 5, "training.frames": 10})
     patches = render_patches(sides.flight, 0, lambda _: None).patches.reshape(-1, 3).astype(float)
     assert patches.mean() > 20 and np.abs(patches[:, 0] - patches[:, 2]).mean() < 2  # It is grey.
-    assert "isaac" in vae_weights(sides.mission, sides.world.model).name
+    assert "isaac" in weights_of("vae", sides.mission, sides.world.model).name
     assert not list(tmp_path.iterdir())
 
 

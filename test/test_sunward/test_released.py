@@ -117,9 +117,9 @@ def test_the_manuals_examples_run(manual, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("page", [*MANUALS["released"], ROOT / "docs/metrics.md"])
 def test_the_manuals_metric_flies(page, tmp_path, monkeypatch):
     exec(next(code for code in examples(page) if "BrightMetric" in code), names := {})
-    for module in ("sunward.mission.resolve", "sunward.sides.flight", "sunward.preflight"):
+    for module in ("mission.resolve", "training.trained", "training.train", "preflight"):
         monkeypatch.setattr(
-            import_module(module),
+            import_module(f"sunward.{module}"),
             "load_plugin",
             lambda kind, name: (
                 names["BrightMetric"] if kind == "metric" else load_plugin(kind, name)
