@@ -41,11 +41,10 @@ class Monitor:
         """Return why a path must not be flown between two times, or nothing."""
         if not (np.isfinite(path.state_hill).all() and np.isfinite(path.accel_hill_mps2).all()):
             return "it is not finite"
-        if (
-            np.abs(path.accel_hill_mps2).max() > self._max_accel_mps2
-            or path.accel_hill_mps2[-1].any()
-        ):
+        if np.abs(path.accel_hill_mps2).max() > self._max_accel_mps2:
             return "it needs more thrust than there is"
+        if path.accel_hill_mps2[-1].any():
+            return "it does not end in a coast"
         reached = self._drift.controlled(path, np.arange(len(path.t_s) - 1), path.t_s[1:])
         if np.any(self.gap(reached, path.state_hill[1:]) > 1):
             return "it does not follow from its burns"

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import fields
@@ -15,6 +13,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from gnc_core.cache import cache_folder
+from gnc_core.drafts import drafted
 from gnc_core.sources import source_digest
 from inspection_scene.model import Material, Part, TargetModel
 
@@ -40,12 +39,9 @@ def cached_model(
     model, side_files = make()
     header, data = _pack(model)
     header |= {"code": code, "inputs": _hashes(side_files) | inputs}
-    with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
-        draft = Path(scratch) / entry.name
-        with ZipFile(draft, "w") as stored:
-            stored.writestr("header", json.dumps(header))
-            stored.writestr("data", data)
-        os.replace(draft, entry)
+    with drafted(entry) as draft, ZipFile(draft, "w") as stored:
+        stored.writestr("header", json.dumps(header))
+        stored.writestr("data", data)
     return model
 
 

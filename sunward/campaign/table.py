@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
+from gnc_core.drafts import drafted
 from gnc_core.errors import InputError
 from sunward.campaign.jobs import Job
 from sunward.campaign.study import Trial, as_yaml
@@ -33,10 +34,8 @@ def make_rows(trials: list[Trial], jobs: list[Job], results: list[dict[str, Any]
 def write_table(rows: list[Row], folder: Path) -> None:
     """Write results.csv and results.parquet."""
     write_whole(folder / "results.csv", csv_text(rows))
-    draft = folder / ".results.parquet.draft"
-    with draft.open("wb") as file:
+    with drafted(folder / "results.parquet") as draft, draft.open("wb") as file:
         pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), file)
-    draft.replace(folder / "results.parquet")
 
 
 def read_table(folder: Path) -> list[Row]:

@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from gnc_core.cache import cache_folder
+from gnc_core.drafts import drafted
 from gnc_core.errors import InputError
 
 MAX_BYTES = 10**9
@@ -49,7 +49,6 @@ class Parcel:
         for name, content in self.files.items():
             if not (path := folder / name).is_file() or path.read_bytes() != content:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                    Path(scratch, "draft").write_bytes(content)
-                    Path(scratch, "draft").replace(path)
+                with drafted(path) as draft:
+                    draft.write_bytes(content)
         return folder / self.main

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from gnc_core.drafts import drafted
 from gnc_core.errors import InputError
 from sunward.mission.file import load_mission, save_mission
 from sunward.mission.settings import Mission
@@ -46,10 +47,9 @@ def create_run_folder(mission: Mission, folder: Path | None) -> Path:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """Replace a file in one move, so that a reader or a crash never meets half of it."""
-    draft = path.with_name(f".{path.name}.draft")
-    draft.write_text(text, encoding="utf-8", newline="")
-    draft.replace(path)
+    """Replace a text file in one move."""
+    with drafted(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
 
 
 def csv_text(rows: Iterable[Mapping[str, object]]) -> str:

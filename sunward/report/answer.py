@@ -116,7 +116,7 @@ def figures(run: Run) -> list[Figure]:
             alarm=not s["inspected"],
         ),
         _damage(s),
-        *_legibility(s),
+        _legibility(s),
         Figure("Missed", str(s["pois"] - s["inspected"]), f"{left} of them were in reach and lit"),
         Figure(
             "Time to 95%",
@@ -140,14 +140,14 @@ def _damage(s: dict[str, Any]) -> Figure:
     return Figure("Suspect", str(verdicts["suspect"]), detail, bool(verdicts["suspect"] + doubts))
 
 
-def _legibility(s: dict[str, Any]) -> list[Figure]:
+def _legibility(s: dict[str, Any]) -> Figure:
     if s.get("legible") is None:
-        return []
+        return Figure("Legible", "not judged", "the camera was off")
     detail = "admitted POIs pass the judge"
     if s["can_be_legible"] is not None:
         detail += f"; {s['can_be_legible']} of {s['pois']} can"
     alarm = s["legible"] < 0.95 * s["inspected"]
-    return [Figure("Legible", f"{s['legible']} of {s['inspected']}", detail, alarm)]
+    return Figure("Legible", f"{s['legible']} of {s['inspected']}", detail, alarm)
 
 
 def flattened(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from rich.table import Table
 
-from inspection_scene.load.clean import face_cross
+from inspection_scene.load.clean import face_areas
 from sunward.console import OUT, print_target
 from sunward.mission.resolve import resolve
 from sunward.mission.settings import Mission
@@ -86,10 +86,8 @@ def write_preview(mission: Mission, out: Path | None = None) -> Path:
 
 def _classes(world: World, lightable: np.ndarray) -> list[dict[str, Any]]:
     model, class_id = world.model, world.scene.pois.class_id
-    crosses = (face_cross(part.vertices_m, part.faces) for part in model.parts)
-    area_m2 = np.bincount(
-        model.class_of_part, [np.linalg.norm(c, axis=1).sum() / 2 for c in crosses]
-    )
+    areas_m2 = [face_areas(part.vertices_m, part.faces).sum() for part in model.parts]
+    area_m2 = np.bincount(model.class_of_part, areas_m2)
     return [
         {
             "name": name,

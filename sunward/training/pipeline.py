@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import numpy as np
 
+from gnc_core.drafts import drafted
 from gnc_core.errors import InputError
 from inspection_metric.learning import Progress
 from sunward.cluster.workers import in_order
@@ -29,10 +29,8 @@ def train_network(
     with progress_bar(verbose) as bar:
         rendering, learning = (bar.add_task(name, total=1) for name in ("Rendering", "Learning"))
         data = render(lambda done: bar.update(rendering, completed=done))
-        with TemporaryDirectory(dir=out.parent) as scratch:
-            draft = Path(scratch, out.name)
+        with drafted(out) as draft:
             outcome = learn(data, draft, lambda done: bar.update(learning, completed=done))
-            draft.replace(out)
     if verbose:
         OUT.print(f"Trained    {outcome}\nWeights    {out}")
 

@@ -142,7 +142,7 @@ def test_a_goal_over_the_budget_is_not_flown():
 def test_a_path_that_the_thrusters_cannot_fly_is_refused():
     path = nudged()
     assert "more thrust" in objection(nudged(0.03, 0.02))
-    assert "more thrust" in objection(replace(path, accel_hill_mps2=path.accel_hill_mps2 + 1e-9))
+    assert "a coast" in objection(replace(path, accel_hill_mps2=path.accel_hill_mps2 + 1e-9))
     assert "its burns" in objection(replace(path, accel_hill_mps2=path.accel_hill_mps2 * 2))
     assert "not finite" in objection(replace(path, state_hill=path.state_hill * np.nan))
     assert "not finite" in objection(replace(path, accel_hill_mps2=path.accel_hill_mps2 * np.nan))

@@ -189,6 +189,13 @@ def test_runs_are_compared(flown, unstarted, browser, tmp_path):
         page.wait_for_function("$('coverage').querySelectorAll('.scatterlayer .trace').length == 2")
 
 
+def test_a_run_with_pictures_is_compared_with_one_without(flown, moved, tmp_path):
+    (moved / "summary.json").write_text(json.dumps(flown.summary | {"legible": None}))
+    page = write_comparison([flown, Run(moved)], tmp_path / "c.html").read_text()
+    row = page.partition("<th>Legible</th>")[2].partition("</tr>")[0]
+    assert f"of {flown.summary['inspected']}</b>" in row and "not judged" in row
+
+
 def test_preview_gives_the_size_and_the_unlit_pois(flown, browser, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "preview.html").write_text("mine")
