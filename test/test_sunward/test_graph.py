@@ -32,7 +32,7 @@ answer = lambda image: out.publish(create_cloud(image.header, fields, [(0, 1.0)]
 node.create_subscription(Image, "/camera/image", answer, latched)
 rclpy.spin(node)
 """
-UNLOADING = "chaser.thrust_error_deg=1 chaser.dump_share=0.001"
+UNLOADING = "chaser.thrust_error_deg=1 chaser.dump_share=0.001 safety.clear_orbits=50"
 
 
 @pytest.fixture

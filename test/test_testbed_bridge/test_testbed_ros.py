@@ -18,7 +18,8 @@ from sunward.record.folder import Run
 from sunward.ros.arguments import LaunchArguments
 
 PATIENT = (
-    "set:=pois.count=40 camera.width_px=64 camera.height_px=64 testbed.pose_type=Odometry "
+    "set:=pois.count=40 camera.width_px=64 camera.height_px=64 limits.feature_size_m=0.5 "
+    "testbed.pose_type=Odometry "
     "testbed.emulation.pose_rate_hz=50 testbed.emulation.frame_rate_hz=2 control.reaction_s=40 "
     "testbed.command_timeout_s=60 testbed.patience_s=120 testbed.planner_timeout_s=300 "
     # The chaser stays where it starts, far from everything, whatever the load.
