@@ -1,5 +1,5 @@
-# lookahead against greedy on three targets, fixed and tumbling. Neither was tuned on these seeds
-# or on the two real models. Summarise the results with planners.py.
+# lookahead against greedy on three targets, fixed and tumbling. Neither was tuned on these seeds,
+# but lookahead was tuned on these targets. Summarise the results with planners.py.
 format: 1
 set:
   metric: shadow
