@@ -63,7 +63,7 @@ def test_a_transfer_beyond_the_thrusters_is_refused():
 def test_a_goal_in_the_sphere_or_drifting_into_it_is_never_flown(goal):
     safety = SafetySettings(
         enforce=False, berth_m=25, tracking_error_m=0.5, keep_in_radius_m=200, speed_limit_ps=1
-    )
+    ).with_defaults(velocity_error_mps=1e-4)
     monitor = Monitor(safety, ephemeris_of(), KEEP_OUT_M, ACCEL_MPS2, np.array([1.0, 0, 0]))
     planner = TrajectoryPlanner(ChaserSettings(), ephemeris_of(), motion_of(), CLOCK, monitor)
     level, none = np.array([0.0, 0, 0, 1]), np.zeros(3)
