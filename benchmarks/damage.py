@@ -1,83 +1,121 @@
-"""How much planted damage is flagged, and how many sound POIs, with the model errors on.
+"""How much area is checked, how much planted damage is found, and how much is found that is not.
 
-python benchmarks/damage.py [--metric NAME] [--target FILE --size METRES] [--seeds N...]
+python benchmarks/damage.py MODELS OUT.jsonl [--targets NAME]... [--seeds N] [--flights KIND]...
+
+Pointing, albedo and Sun errors are on. It resumes a file, and prints the figures of docs/damage.md.
 """
 
-import argparse
-from collections import Counter
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from itertools import pairwise, product
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated, Any
 
-from sunward.threads import use_one_blas_thread
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-HELD_OUT = "torn_foil"
-"""No training or tuning run had this kind."""
-SETTINGS = {
-    "planner": "lookahead",
-    "damage.count": 60,
-    "truth.pointing_error_px": 2,
-    "truth.albedo_error": 0.2,
-    "truth.sun_error_deg": 1,
-    "record.bag": False,
-    "record.report": False,
+import numpy as np
+import typer
+
+import sunward
+from orbit_sim.damage.settings import SHAPE_KINDS
+
+TARGETS = {"gateway": None, "iss": 112.0, "terra": 14.0, "cloudsat": 5.5}
+"""With their sizes in metres. No training or tuning saw the last two."""
+FIRST_SEED = 30
+ERRORS = {"truth.pointing_error_px": 2, "truth.albedo_error": 0.2, "truth.sun_error_deg": 1}
+FLIGHTS: dict[str, dict[str, Any]] = {
+    "sound": {},
+    "planted": {"damage.count": 40},
+    **{kind: {"damage.count": 1, "damage.kinds": [kind]} for kind in SHAPE_KINDS},
 }
+WIDTHS = (1, 1.5, 3, 10, 30.1)
+"""The edges of the bins of width, in feature sizes."""
+Row = dict[str, Any]
 
 
-def fly(settings: dict[str, object]) -> tuple[list[tuple[str, float, str]], list[dict]]:
-    """Return the kind, width in features and verdict of each piece of damage that was planted,
-    and the rows of the inspected POIs."""
-    from sunward import runner
-    from sunward.mission.file import load_mission
+def fly(job: tuple[str, str, int], models: Path) -> Row:
+    """Return a flight's summary, with what was planted and the part that was named for it."""
+    flight, target, seed = job
+    settings = ERRORS | FLIGHTS[flight] | {"seed": seed, "record": {"bag": False, "report": False}}
+    if TARGETS[target]:
+        settings["target"] = {"file": models / f"{target}.glb", "size_m": TARGETS[target]}
+    with TemporaryDirectory() as folder:
+        run = sunward.run(sunward.load_mission("leo", settings), Path(folder, "run"))
+        named = {finding["id"]: finding["part"] for finding in run.findings}
+        planted = [piece | {"named": named.get(piece["finding"])} for piece in run.planted]
+    return run.summary | {"job": job, "planted": planted}
 
-    with TemporaryDirectory() as scratch:
-        sides, folder = runner.prepare(load_mission("leo", settings), Path(scratch), False)
-        pois = runner.record(sides, folder, False).pois
-    pieces = [
-        (
-            damage.kind,
-            damage.size_m / sides.world.scene.feature_size_m,
-            pois[damage.poi_id]["verdict"] or "not inspected",
-        )
-        for damage in sides.world.damage
+
+def found(pieces: list[Row]) -> str:
+    """Return how many pieces were found, and how many called clear."""
+    outcomes = [piece["outcome"] for piece in pieces]
+    hits, clear = outcomes.count("found"), outcomes.count("called clear")
+    return f"{hits} of {len(pieces)} ({hits / max(len(pieces), 1):.1%}), {clear} called clear"
+
+
+def lightable_pieces(rows: Iterable[Row]) -> list[Row]:
+    """Return the pieces on lightable area, each with its width in feature sizes."""
+    return [
+        piece | {"features": piece["size_m"] / row["feature_size_m"]}
+        for row in rows
+        for piece in row["planted"]
+        if piece["lightable"]
     ]
-    return pieces, [poi for poi in pois if poi["inspected"]]
 
 
-def flagged(verdicts: list[str]) -> str:
-    """Return how many are suspect, and all the verdicts."""
-    counts = Counter(verdicts)
-    share = counts["suspect"] / max(len(verdicts), 1)
-    return f"{counts['suspect']} of {len(verdicts)} ({share:.1%})  {dict(counts.most_common())}"
+def report(rows: list[Row]) -> None:
+    """Print the figures by target, by width and by kind."""
+    by_flight = defaultdict(list)
+    for row in rows:
+        by_flight[row["job"][0]].append(row)
+    for target in dict.fromkeys(row["job"][1] for row in rows):
+        sound, planted = (
+            [r for r in by_flight[k] if r["job"][1] == target] for k in list(FLIGHTS)[:2]
+        )
+        print(f"{target}: found {found(lightable_pieces(planted))}")
+        for name, own in (("sound", sound), ("with damage", planted)):
+            shares = [row["checked_lightable_area_m2"] / row["lightable_area_m2"] for row in own]
+            print(f"  share of the lightable area checked, {name}: {np.round(shares, 3)}")
+        for key in ("findings_false", "findings"):
+            print(f"  {key} on sound flights: {[row[key] for row in sound]}")
+        for key in ("findings_false", "checked_area_share", "frames", "delta_v_mps"):
+            print(f"  {key} with damage: {[round(row[key], 2) for row in planted]}")
+    pieces = lightable_pieces(by_flight["planted"])
+    print(f"All: {found(pieces)}")
+    for least, most in pairwise(WIDTHS):
+        own = [p for p in pieces if least <= np.clip(p["features"], 1, 30) < most]
+        print(f"{least} to {most:.3g} features: {found(own)}")
+    for kind in sorted({piece["kind"] for piece in pieces}):
+        print(f"{kind}: {found([piece for piece in pieces if piece['kind'] == kind])}")
+    for kind in SHAPE_KINDS:
+        own = [piece for row in by_flight[kind] for piece in row["planted"]]
+        named = sum(p["outcome"] == "found" and p["named"] == p["part"] for p in own)
+        print(f"{kind}: {found(own)}, {named} with the part named")
 
 
-def main() -> None:
-    """Fly each seed, and print the pooled figures."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--metric")
-    parser.add_argument("--target", type=Path)
-    parser.add_argument("--size", type=float)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12, 13])
-    args = parser.parse_args()
-    use_one_blas_thread()
-    given = {"metric": args.metric, "target.file": args.target, "target.size_m": args.size}
-    settings = SETTINGS | {key: value for key, value in given.items() if value is not None}
-    flights = [fly(settings | {"seed": seed}) for seed in args.seeds]
-    pieces, pois = ([row for flight in flights for row in flight[k]] for k in (0, 1))
-    groups = {
-        "All damage": [verdict for _, _, verdict in pieces],
-        "Tuned kinds": [verdict for kind, _, verdict in pieces if kind != HELD_OUT],
-        **{
-            f"  {name}": [verdict for kind, _, verdict in pieces if kind == name]
-            for name in sorted({kind for kind, _, _ in pieces} - {HELD_OUT})
-        },
-        f"Held out: {HELD_OUT}": [verdict for kind, _, verdict in pieces if kind == HELD_OUT],
-        "Under 1.5 features": [verdict for _, width, verdict in pieces if width < 1.5],
-        "POIs that it touches": [poi["verdict"] for poi in pois if poi["damage_planted"]],
-        "Sound POIs": [poi["verdict"] for poi in pois if not poi["damage_planted"]],
-    }
-    for name, verdicts in groups.items():
-        print(f"{name:22}{flagged(verdicts)}")
+def main(
+    models: Path,
+    out: Path,
+    targets: Annotated[list[str] | None, typer.Option()] = None,
+    flights: Annotated[list[str] | None, typer.Option()] = None,
+    seeds: int = 5,
+    workers: int = 2,
+) -> None:
+    """Fly what the file lacks, and report on all that it holds."""
+    rows = [json.loads(line) for line in out.read_text().splitlines()] if out.exists() else []
+    wanted = product(flights or FLIGHTS, targets or TARGETS, range(FIRST_SEED, FIRST_SEED + seeds))
+    jobs = [job for job in wanted if list(job) not in [row["job"] for row in rows]]
+    with get_context("spawn").Pool(workers) as pool, out.open("a") as file:
+        for row in pool.imap_unordered(partial(fly, models=models.absolute()), jobs):
+            rows.append(row)
+            print(json.dumps(row), file=file, flush=True)
+    report(sorted(rows, key=lambda row: list(row["job"])))
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -30,7 +30,7 @@ def main() -> None:
     )
     for target in arguments.targets:
         for seed in arguments.seeds:
-            settings = {"seed": seed, **RECORD, **parse_overrides(arguments.set)}
+            settings = {"seed": seed, "goal": "pois", **RECORD, **parse_overrides(arguments.set)}
             with tempfile.TemporaryDirectory() as folder:
                 mission = mission_for(target, arguments.models, settings, arguments.orbit)
                 result = run(mission, Path(folder) / "run")

@@ -67,7 +67,7 @@ def cues(sides: Sides, views: FrameViews, image: np.ndarray, uv_px: np.ndarray) 
 def assembled(seed: int, settings: dict[str, object]) -> Sides:
     """Return a short flight of the Gateway that `shadow` steers."""
     short = {"seed": seed, "metric": "shadow", "planner": "lookahead", "duration_orbits": 0.6}
-    return Sides(resolve(load_mission("leo", short | settings)))
+    return Sides(resolve(load_mission("leo", short | {"detection.enabled": False} | settings)))
 
 
 def labelled() -> Columns:

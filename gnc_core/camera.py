@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 from scipy.spatial.transform import Rotation
 
 from gnc_core.messages import State
@@ -22,8 +22,12 @@ class CameraSettings(Settings):
     height_px: int = Field(256, ge=32, le=2048)
     """Frame height."""
     fov_deg: float | None = Field(None, ge=0.5, le=120)
-    """Horizontal field of view. Default: 20, narrower where `limits.max_range_m` is long beside the
-    target."""
+    """Horizontal field of view. Default: that of `focal_length_mm`; or one that resolves your
+    `limits.feature_size_m`; or else 20, or less if the longest range is long beside the target."""
+    focal_length_mm: float | None = Field(None, gt=0, le=1e5)
+    """The lens, in place of `fov_deg`. It needs `pixel_pitch_um`."""
+    pixel_pitch_um: float | None = Field(None, gt=0, le=1e4)
+    """From one pixel's centre to the next. Alone, it has the chosen lens given in millimetres."""
     position_m: Vector3 = (0.0, 0.0, 0.0)
     """Where the camera sits in the chaser's body frame."""
     mount_rpy_deg: Vector3 = (0.0, 0.0, 0.0)
@@ -38,6 +42,31 @@ class CameraSettings(Settings):
     """Read noise, in electrons RMS."""
     min_interval_s: float = Field(10.0, gt=0, le=3600)
     """Shortest time between frames."""
+
+    @property
+    def lens_fov_deg(self) -> float | None:
+        """The field of view that the focal length gives, if there is one."""
+        if not (self.focal_length_mm and self.pixel_pitch_um):
+            return None
+        half_field = self.width_px * self.pixel_pitch_um / (2000 * self.focal_length_mm)
+        return 2 * math.degrees(math.atan(half_field))
+
+    @model_validator(mode="after")
+    def _one_lens(self) -> "CameraSettings":
+        fov_deg = self.lens_fov_deg
+        if self.focal_length_mm and not fov_deg:
+            raise ValueError("camera.focal_length_mm needs camera.pixel_pitch_um")
+        if fov_deg and not 0.5 <= fov_deg <= 120:
+            raise ValueError(
+                f"camera.focal_length_mm and camera.pixel_pitch_um give a field of {fov_deg:.3g} "
+                "degrees, which must be from 0.5 to 120; check their units"
+            )
+        if fov_deg and self.fov_deg and not math.isclose(fov_deg, self.fov_deg, rel_tol=1e-3):
+            raise ValueError(
+                f"camera.focal_length_mm gives a field of {fov_deg:.4g} degrees, and "
+                f"camera.fov_deg is {self.fov_deg:.4g}; remove one"
+            )
+        return self
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ class Verdict(IntEnum):
     """Where a POI stands after a frame."""
 
     NOT_CHECKED = 0
-    """The frame was not searched for this POI, so any earlier verdict stands."""
+    """The frame has no news of this POI, so any earlier verdict stands."""
     NOMINAL = 1
     NOT_SEEN_WELL_ENOUGH = 2
     NEEDS_SECOND_LOOK = 3
@@ -36,6 +36,6 @@ FINDING = np.dtype(
         ("expected", "u1", (PICTURE_PX * PICTURE_PX * 3,)),
     ]
 )
-"""The verdict; this look's evidence of damage, as a log likelihood ratio; its (u, v) in the frame;
-the left, top, right and bottom edges of the window searched, from the frame's corner; and that
-window as the model predicts it, in sRGB."""
+"""The verdict; the evidence of damage since the last one, as a log likelihood ratio; its (u, v) in
+the frame; the left, top, right and bottom edges of a window around the POI, from the frame's
+corner; and that window as the model predicts it, in sRGB."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gnc_core.rotations import rotate
+from gnc_core.survey import Survey
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,8 @@ class Observations:
     """Which of them the frame did inspect. No message carries it: `chance.observed` draws it."""
     findings: np.ndarray | None = None
     """One of `gnc_core.findings.FINDING` for each POI, if the frame was searched for damage."""
+    survey: Survey | None = None
+    """What that search changed of the surface map."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +157,7 @@ class Decision:
 
 ENDINGS = {
     "all_inspected": "every POI is inspected",
+    "all_checked": "no more of the surface, and no POI, can be checked in the time that is left",
     "nothing_to_gain": "no POI that is left can be inspected in the time that is left",
     "out_of_time": "the time is up",
     "out_of_fuel": "the delta-v budget is spent",

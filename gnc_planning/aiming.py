@@ -3,8 +3,10 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from gnc_core.clock import Clock
 from gnc_core.compiled import compiled
 from gnc_core.messages import Path, Shot
+from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.rotations import cross, dot, multiply, rotate, shortest_arc, unit
 from gnc_core.views import Views
 from gnc_planning.context import Looks, Planner, PlanningContext
@@ -18,6 +20,11 @@ _FRESH_VIEW_RAD = np.radians(0.64)
 """Frames are at least this far apart along the orbit: 10 s in LEO. Closer ones add nothing."""
 _SCAN_PACES = 64
 _CHOICES_PER_PACE, _CHOICES = 3, 30
+
+
+def frame_pace_s(interval_s: float, ephemeris: Ephemeris, clock: Clock) -> float:
+    """Return the least time between frames, for a camera that needs this interval."""
+    return clock.ceil(max(interval_s, _FRESH_VIEW_RAD / ephemeris.turn_radps))
 
 
 @compiled()
@@ -63,8 +70,7 @@ class Aimer:
         self._context, self._planner, self._progress = context, planner, progress
         self._slews = SlewLimits.of(context.chaser, context.clock)
         self._boresight_chaser = context.scene.camera.boresight_chaser
-        fresh_s = _FRESH_VIEW_RAD / context.ephemeris.turn_radps
-        self.pace_s = context.clock.ceil(max(context.frame_interval_s, fresh_s))
+        self.pace_s = frame_pace_s(context.frame_interval_s, context.ephemeris, context.clock)
         safety, self._aligns = context.safety, getattr(planner, "aligns_burns", False)
         self._planar = context.ephemeris.environment.planar
         self._aligns &= not self._planar

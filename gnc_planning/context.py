@@ -34,6 +34,8 @@ class PlanningContext:
     frame_interval_s: float
     forecast: Callable[[Views], np.ndarray]
     seed: int
+    from_s: float = 0.0
+    """When this planner takes over from one that had other goals."""
 
     @cached_property
     def outlook(self) -> Outlook:
@@ -90,7 +92,8 @@ class Planner(Protocol):
     A class registered under the entry-point group `sunward.planners` is called with the
     `PlanningContext`. It may set `safe_by_default = False`, the default of `safety.enforce`, and
     `aligns_burns = True`, to have an idle chaser turned so that each burn uses one thruster axis.
-    `least_accel` is the thrust below which a mission is refused, in n^2 B.
+    `least_accel` is the thrust below which a mission is refused, in n^2 B. With
+    `plans_for_area = True` it may be built anew for each routing, with patches among its POIs.
     """
 
     def route(

@@ -6,9 +6,7 @@ import numpy as np
 
 from gnc_core.errors import SolveError
 from gnc_core.messages import STAYING, Decision, Frame, Observations, Path, Plan, Shot, State
-from gnc_planning.aiming import Aimer
-from gnc_planning.context import Planner, PlanningContext
-from gnc_planning.progress import Progress
+from gnc_planning.goals import PoiGoals
 from gnc_planning.safety.camera_watch import CameraWatch
 from gnc_planning.safety.confidence import Confidence, Trust
 from gnc_planning.safety.fuel import FuelGauge
@@ -25,12 +23,9 @@ class DiscretePlanner:
     until the next routing. It makes none while `Confidence` doubts the estimate.
     """
 
-    def __init__(
-        self, context: PlanningContext, planner: Planner, monitor: Monitor, watch: CameraWatch
-    ) -> None:
-        self._context, self._planner, self._monitor, self._watch = context, planner, monitor, watch
-        self.progress = Progress(context.outlook, context.settings.min_nu, context.safety)
-        self._aimer = Aimer(context, planner, self.progress)
+    def __init__(self, goals: PoiGoals, monitor: Monitor, watch: CameraWatch) -> None:
+        context = self._context = goals.context
+        self.goals, self._monitor, self._watch = goals, monitor, watch
         self._fuel = FuelGauge(context.safety, context.motion)
         self._end_s = context.clock.floor(context.ephemeris.duration_s)
         self._confidence = Confidence(monitor, context.motion.period_s, self._end_s)
@@ -52,13 +47,11 @@ class DiscretePlanner:
 
         On a wall clock the step may be late, and now_s is then the present.
         """
-        t_s, context, confidence = state.t_s, self._context, self._confidence
+        t_s, confidence = state.t_s, self._confidence
         if self._ending:
             return Decision(t_s, None, None, t_s, self._ending)
         if frame is not None and observations is not None:
-            views, uv_px = context.scene.in_frame(state, context.ephemeris)
-            self.progress.update(views, uv_px, observations)
-            self._watch.see(frame.image, views)
+            self._watch.see(frame.image, self.goals.see(state, observations))
         note = confidence.step(state, plan.path if plan else None)
         if confidence.trust is not Trust.GOOD:
             if plan:
@@ -92,8 +85,10 @@ class DiscretePlanner:
             return note
         self._fuel.fly(path, t_s)
         self._empty_s = context.clock.floor(min(self._fuel.empty_s(path), 2 * self._end_s + 1))
-        if not self._untried and not self.progress.hopeful(t_s).size:
-            self._ending = "nothing_to_gain" if self.progress.wanted.size else "all_inspected"
+        if t_s >= self._route_s:
+            self.goals.renew(t_s)
+        if not self._untried and (ending := self.goals.ending(t_s)):
+            self._ending = ending
             return note
         if t_s >= self._route_s:
             note = self._route(state, path)
@@ -113,7 +108,7 @@ class DiscretePlanner:
                 self._wake_s = request.t_s
                 return False
             if request.capture:
-                self._camera_ready_s = request.t_s + self._aimer.pace_s
+                self._camera_ready_s = request.t_s + self.goals.aimer.pace_s
         elif request is not None and plan.path.stamp_s == request.stamp_s:
             self._untried = []
         elif request is not None and not self._untried:
@@ -125,10 +120,11 @@ class DiscretePlanner:
     def _route(self, state: State, path: Path) -> str:
         context, t_s, note = self._context, state.t_s, ""
         period_s = context.motion.period_s
-        self.progress.safety = context.safety.widened(state)
+        planner, progress = self.goals.planner, self.goals.progress
+        progress.safety = context.safety.widened(state)
         fuel_mps = self._fuel.for_burns_mps(min(t_s + _FUEL_RESERVE_ORBITS * period_s, self._end_s))
         try:
-            self._untried, again_s = self._planner.route(t_s, path, self.progress, fuel_mps)
+            self._untried, again_s = planner.route(t_s, path, progress, fuel_mps)
         except SolveError as error:
             again_s = t_s + _RETRY_ORBITS * period_s
             note = f"{STAYING} {error}"
@@ -147,9 +143,12 @@ class DiscretePlanner:
     def _aim(self, t_s: float, plan: Plan, now_s: float) -> None:
         clock = self._context.clock
         # A shot may end a little after the next routing is due, which then waits for it.
-        window_s = (self._camera_ready_s, min(self._route_s + 2 * self._aimer.pace_s, self._end_s))
+        window_s = (
+            self._camera_ready_s,
+            min(self._route_s + 2 * self.goals.aimer.pace_s, self._end_s),
+        )
         from_s, q_eci_chaser = clock.ceil(now_s + clock.reaction_s), plan.slew.q_eci_chaser_xyzw[-1]
-        if shot := self._aimer.next_shot(from_s, window_s, plan.path, q_eci_chaser):
+        if shot := self.goals.aimer.next_shot(from_s, window_s, plan.path, q_eci_chaser):
             self._request = replace(shot, stamp_s=t_s)
         else:
             self._wake_s = self._route_s

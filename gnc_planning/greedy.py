@@ -24,6 +24,7 @@ class GreedyPlanner:
 
     safe_by_default = False
     least_accel = 2.5
+    plans_for_area = True
 
     def __init__(self, context: PlanningContext) -> None:
         self._context, self._settings = context, context.settings.greedy

@@ -37,6 +37,11 @@ class Progress:
         best = outlook.at(self._hope_s, float(step_s))[0]
         self._hope = np.maximum.accumulate(best[::-1])[::-1]
 
+    def take_over(self, other: "Progress", theirs: np.ndarray, ours: np.ndarray) -> None:
+        """Remember how some POIs have disappointed, which had other ids before."""
+        self.trust[ours], self._failures[ours] = other.trust[theirs], other._failures[theirs]
+        self._failure_count[ours] = other._failure_count[theirs]
+
     @property
     def wanted(self) -> np.ndarray:
         """The ids of the POIs that are not yet inspected, or that need a second look."""

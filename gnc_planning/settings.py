@@ -45,6 +45,8 @@ class PlanningSettings(Settings):
     min_nu: float = Field(0.2, gt=0, le=1)
     """The mission ends when no POI that is left can reach this forecast. A frame is taken only
     for a POI with at least half of it."""
+    patches: int = Field(200, ge=10, le=5000)
+    """With the goal `surface`: how many points stand for the unchecked area at each routing."""
     greedy: GreedySettings = GreedySettings()
     """The `greedy` planner."""
     lookahead: LookaheadSettings = LookaheadSettings()

@@ -173,6 +173,14 @@ def cloud_column(message: Any, name: str) -> np.ndarray:
     return np.ndarray(shape, dtype, message.data, field.offset, strides).ravel()
 
 
+def cloud_table(message: Any, dtype: np.dtype) -> np.ndarray:
+    """Return some fields of a PointCloud2 as a structured array."""
+    table = np.zeros(message.height * message.width, dtype)
+    for name in dtype.names or ():
+        table[name] = cloud_column(message, name).reshape(table[name].shape)
+    return table
+
+
 def observations_from_cloud(message: Any, seed: int) -> Observations:
     """Return the observations in a PointCloud2, whatever its layout and number types."""
     fields = {field.name: field for field in message.fields if 1 <= field.datatype <= 8}
@@ -182,11 +190,7 @@ def observations_from_cloud(message: Any, seed: int) -> Observations:
             "an integer field 'id' and a field 'nu'."
         )
     ids, nu = (cloud_column(message, name) for name in ("id", "nu"))
-    findings = None
-    if set(_FINDING_FIELDS) <= set(fields):
-        findings = np.zeros(len(ids), FINDING)
-        for name in _FINDING_FIELDS:
-            findings[name] = cloud_column(message, name).reshape(findings[name].shape)
+    findings = cloud_table(message, FINDING) if set(_FINDING_FIELDS) <= set(fields) else None
     return observed(seed, mission_time_s(message), ids.astype(np.int64), nu.astype(float), findings)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from gnc_core.errors import InputError
 from gnc_core.messages import Decision, Frame, Observations, Plan, Readings, State, Step, Truth
+from gnc_core.survey import CHANGE, Survey
 from gnc_ros import convert, topics
 from gnc_ros.sensors import readings_from_messages
 from gnc_ros.topics import Topic
@@ -93,6 +94,12 @@ class Inbox:
             return answer
         raise InputError(f"The answer on /observations to the frame at {t_s:g} s {fault}.")
 
+    def survey(self, t_s: float) -> Waiting[Survey]:
+        """Return what the search of a frame changed of the surface map."""
+        changes = convert.cloud_table((yield from self.take(topics.CHANGES, t_s)), CHANGE)
+        expected = convert.frame_from_image((yield from self.take(topics.EXPECTED, t_s)))
+        return Survey(changes, expected.image)
+
     def decision(self, t_s: float) -> Waiting[Decision]:
         """Return a decision with its goal and shot."""
         ending, values = convert.read_status((yield from self.take(topics.DECISION, t_s)))
@@ -159,9 +166,12 @@ class Inbox:
         truth = Truth(state, force_n, torque_nm, frame, readings, dump_nm)
         estimate = yield from self.estimate(t_s)
         answer = (yield from self.take(topics.OBSERVATIONS, t_s)) if capture else None
+        survey = (yield from self.survey(t_s)) if capture and topics.CHANGES in extra else None
         decision = yield from self.decision(t_s)
         plan = yield from self.plan(t_s)
-        observations = convert.observations_from_cloud(answer, seed) if capture else None
+        observations = answer and replace(
+            convert.observations_from_cloud(answer, seed), survey=survey
+        )
         commands, unloads = (yield from self.commands(t_s)), topics.DUMP_COMMAND in extra
         dump_nm = (yield from self.torque(topics.DUMP_COMMAND, t_s)) if unloads else None
         return Step(truth, estimate, observations, decision, plan, *commands, dump_nm)

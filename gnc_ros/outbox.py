@@ -6,7 +6,19 @@ from typing import Any
 import numpy as np
 
 from gnc_core.camera import Pinhole
-from gnc_core.messages import Decision, Observations, Path, Plan, Shot, Slew, State, Step, Truth
+from gnc_core.messages import (
+    Decision,
+    Frame,
+    Observations,
+    Path,
+    Plan,
+    Shot,
+    Slew,
+    State,
+    Step,
+    Truth,
+)
+from gnc_core.survey import CHANGE
 from gnc_ros import convert, topics
 from gnc_ros.sensors import packets_from_readings
 from gnc_ros.topics import Topic
@@ -46,8 +58,14 @@ class Outbox:
         return packets
 
     def observations(self, observations: Observations) -> list[Packet]:
-        """Return the answer to a frame."""
-        return [pack(topics.OBSERVATIONS, convert.cloud_from_observations(observations))]
+        """Return the answer to a frame, after any survey."""
+        t_s, survey, packets = observations.t_s, observations.survey, []
+        if survey:
+            changes = {name: survey.changes[name] for name in CHANGE.names or ()}
+            packets.append(pack(topics.CHANGES, convert.cloud(t_s, "target", **changes)))
+            expected = convert.image_from_frame(Frame(t_s, survey.expected))
+            packets.append(pack(topics.EXPECTED, expected))
+        return [*packets, pack(topics.OBSERVATIONS, convert.cloud_from_observations(observations))]
 
     def decision(self, decision: Decision) -> list[Packet]:
         """Return a decision, after its goal and shot if they are new."""

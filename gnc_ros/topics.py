@@ -34,6 +34,10 @@ ESTIMATE = Topic("/estimate/chaser", _ODOMETRY), Topic("/estimate/target", _ODOM
 HEALTH = Topic("/estimate/status", _KEY_VALUES)
 """Beside each estimate that has a covariance."""
 OBSERVATIONS = Topic("/observations", _CLOUD)
+CHANGES = Topic("/surface/changes", _CLOUD)
+EXPECTED = Topic("/surface/expected", IMAGE.type)
+SURVEY = CHANGES, EXPECTED
+"""Beside each answer to a frame that was searched for damage."""
 DECISION = Topic("/decision", _KEY_VALUES)
 GOAL = Topic("/decision/goal", _TRAJECTORY)
 SHOT = Topic("/decision/shot", _TRAJECTORY)
@@ -65,10 +69,13 @@ TF_STATIC = Topic("/tf_static", "tf2_msgs/msg/TFMessage", 1)
 SCENE_MARKERS = Topic("/markers/scene", _MARKERS, 1)
 POI_MARKERS = Topic("/markers/pois", _MARKERS, 1)
 FLIGHT_MARKERS = Topic("/markers/flight", _MARKERS, 1)
+SURFACE = Topic("/surface/map", _CLOUD, 1)
+FINDINGS = Topic("/surface/findings", _CLOUD, 1)
+FINDING_MARKERS = Topic("/markers/findings", _MARKERS, 1)
 
 TELEMETRY = (
     *(MISSION, PROVENANCE, POIS, SUN, SUNLIGHT, TF, TF_STATIC),
-    *(SCENE_MARKERS, POI_MARKERS, FLIGHT_MARKERS),
+    *(SCENE_MARKERS, POI_MARKERS, FLIGHT_MARKERS, SURFACE, FINDINGS, FINDING_MARKERS),
 )
 """What the recorder adds, for people and their tools."""
 

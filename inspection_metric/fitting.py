@@ -82,9 +82,15 @@ def _turned(patches: Tensor, symmetry: int) -> Tensor:
     return patches.flatten(1, 2)[:, places.copy()]
 
 
-def export(network: nn.Module, outputs: list[str], **examples: np.ndarray) -> bytes:
-    """Return the ONNX graph of `forward`, for any number of rows of the named inputs."""
-    graph = io.BytesIO()
+def export(
+    network: nn.Module,
+    outputs: list[str],
+    free: dict[str, list[int]] | None = None,
+    /,
+    **examples: np.ndarray,
+) -> bytes:
+    """Return the ONNX graph of `forward`. `free` has the axes of any length: by default, rows."""
+    graph, free = io.BytesIO(), free or {name: [0] for name in [*examples, *outputs]}
     with warnings.catch_warnings():
         # The exporter that torch prefers needs another package, and records source paths.
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -94,7 +100,7 @@ def export(network: nn.Module, outputs: list[str], **examples: np.ndarray) -> by
             graph,  # type: ignore[arg-type]
             input_names=list(examples),
             output_names=outputs,
-            dynamic_axes={name: {0: f"{name}_rows"} for name in [*examples, *outputs]},
+            dynamic_axes={name: {k: f"{name}_{k}" for k in axes} for name, axes in free.items()},
             opset_version=17,
             dynamo=False,
         )

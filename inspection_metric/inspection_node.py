@@ -12,7 +12,9 @@ class InspectionNode(LockstepNode):
     """Frames and the estimate in, observations out."""
 
     def __init__(self, node: Node, inspector: OnboardInspector) -> None:
-        super().__init__(node, [topics.IMAGE, *topics.ESTIMATE], [topics.OBSERVATIONS])
+        super().__init__(
+            node, [topics.IMAGE, *topics.ESTIMATE], [topics.OBSERVATIONS, *topics.SURVEY]
+        )
         self._inspector = inspector
 
     def run(self) -> Waiting[None]:

@@ -1,4 +1,4 @@
-"""Inspection: a picture in, POIs with their nu out."""
+"""Inspection: a picture in, POIs with their nu and changes of the surface map out."""
 
 from dataclasses import replace
 
@@ -6,10 +6,12 @@ import numpy as np
 
 from gnc_core.camera import Camera
 from gnc_core.chance import observed
+from gnc_core.findings import FINDING
 from gnc_core.messages import Frame, Observations, State
 from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.views import Metric, Picture
 from inspection_metric.damage.detector import Detector
+from inspection_metric.damage.poi_verdicts import PoiVerdicts
 from inspection_scene.scene import Scene
 
 
@@ -22,7 +24,8 @@ class Inspector:
     def __init__(
         self, scene: Scene, metric: Metric, seed: int, detector: Detector | None = None
     ) -> None:
-        self._scene, self._metric, self._seed, self._detector = scene, metric, seed, detector
+        self._scene, self._metric, self._seed = scene, metric, seed
+        self._search = detector and (detector, PoiVerdicts(scene, detector))
 
     def step(self, picture: Picture) -> Observations:
         """Return every POI in view, even those whose nu is zero."""
@@ -30,10 +33,15 @@ class Inspector:
         views, uv_px = self._scene.seen_from(*picture.pose, *sun)
         nu = self._metric.score(views, picture.image, uv_px) if len(views) else np.zeros(0)
         observations = observed(self._seed, picture.t_s, views.poi_id, nu)
-        if self._detector is None or not picture.image.size:
+        if not self._search:
             return observations
-        findings = self._detector.step(picture, views, observations.admitted)
-        return replace(observations, findings=findings)
+        detector, verdicts = self._search
+        survey, look = detector.step(picture)
+        ids, news = verdicts.step(look, views.poi_id[observations.admitted])
+        listed = np.union1d(views.poi_id, ids)  # What is beside a POI may be in view without it.
+        findings, all_nu = np.zeros(len(listed), FINDING), np.zeros(len(listed))
+        findings[listed.searchsorted(ids)], all_nu[listed.searchsorted(views.poi_id)] = news, nu
+        return replace(observed(self._seed, picture.t_s, listed, all_nu, findings), survey=survey)
 
 
 class OnboardInspector:

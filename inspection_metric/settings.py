@@ -33,7 +33,7 @@ class MetricSettings(Settings):
 
 
 class DetectionSettings(Settings):
-    """The search for damage at inspected POIs, and the errors of the model that it allows for."""
+    """The search of every frame for damage, and the errors of the model that it allows for."""
 
     enabled: bool = True
     """Search the frames, if the camera is on."""

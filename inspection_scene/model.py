@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,12 @@ class TargetModel:
         return tuple(sorted({part.class_name for part in self.parts}))
 
     @cached_property
+    def material_of_part(self) -> np.ndarray:
+        """Each part's material id. Materials are numbered as they first appear."""
+        ids = {m: i for i, m in enumerate(dict.fromkeys(part.material for part in self.parts))}
+        return np.array([ids[part.material] for part in self.parts])
+
+    @cached_property
     def class_of_part(self) -> np.ndarray:
         """Each part's class id."""
         return np.array([self.classes.index(part.class_name) for part in self.parts])
@@ -89,3 +96,8 @@ class Pois:
 
     def __len__(self) -> int:
         return len(self.r_target_m)
+
+    @cached_property
+    def tree(self) -> KDTree:
+        """For finding those near a place."""
+        return KDTree(self.r_target_m, balanced_tree=False)

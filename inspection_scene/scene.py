@@ -33,7 +33,10 @@ class Scene:
         self.model, self.caster, self.pois, self.camera = model, caster, pois, camera
         self.keep_out_radius_m, self.max_range_m = limits.keep_out_radius_m, limits.max_range_m
         self.feature_size_m, self.patch_size_m = limits.feature_size_m, limits.patch_size_m
-        self.min_cos_view = float(np.cos(np.radians(limits.max_incidence_deg)))
+        self.min_cos_view, self._limits = (
+            float(np.cos(np.radians(limits.max_incidence_deg))),
+            limits,
+        )
         self._origins_m = pois.r_target_m + caster.offset_m * pois.normal_target
         self.earth_target = np.zeros(3)
         """Where earthshine comes from, as `mean_earth` gives it. Zero is none."""
@@ -43,6 +46,11 @@ class Scene:
         scene = copy(self)
         scene.earth_target = earth_target
         return scene
+
+    def of(self, pois: Pois) -> "Scene":
+        """Return this scene with other points as its POIs."""
+        scene = Scene(self.model, self.caster, pois, self._limits, self.camera)
+        return scene.under(self.earth_target)
 
     def clear(self, poi_id: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """Return whether each POI faces its direction with nothing in the way, by casting rays."""
@@ -152,11 +160,16 @@ class Scene:
         That is the range at which the line of sight leaves the keep-out sphere.
         """
         cells, r_m = CELLS, self.pois.r_target_m[poi_id]
-        along_m = cells @ r_m
-        range_m = np.sqrt(along_m**2 + self.keep_out_radius_m**2 - r_m @ r_m) - along_m
+        range_m = range_to_sphere_m(r_m, cells, self.keep_out_radius_m)
         allowed = self.clear_table[poi_id] & (range_m <= self.max_range_m)
         allowed &= cells @ self.pois.normal_target[poi_id] >= self.min_cos_view
         return cells[allowed], range_m[allowed]
+
+
+def range_to_sphere_m(r_m: np.ndarray, direction: np.ndarray, radius_m: float) -> np.ndarray:
+    """Return how far rays from inside a sphere about the origin go before they leave it."""
+    along_m = np.einsum("...i,...i", direction, r_m)
+    return np.sqrt(along_m**2 + radius_m**2 - np.einsum("...i,...i", r_m, r_m)) - along_m
 
 
 def mean_earth(ephemeris: Ephemeris) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -17,6 +18,8 @@ from gnc_core.settings import Settings, Vector3
 from inspection_scene.load.patterns import first_matches
 from inspection_scene.model import Material, Part, Pois, TargetModel
 from inspection_scene.rays import tangent_frames
+
+_Points = TypeVar("_Points", bound=Pois)
 
 
 class TruthSettings(Settings):
@@ -96,7 +99,7 @@ def weathered(model: TargetModel, truth: TruthSettings, seed: int) -> TargetMode
     return replace(model, parts=tuple(replace(p, material=true[p.material]) for p in model.parts))
 
 
-def turned(model: TargetModel, pois: Pois, truth: TruthSettings) -> tuple[TargetModel, Pois]:
+def turned(model: TargetModel, pois: _Points, truth: TruthSettings) -> tuple[TargetModel, _Points]:
     """Return the model with `truth.turn_parts` turned, and the points that ride on it."""
     if not truth.turn_parts:
         return model, pois

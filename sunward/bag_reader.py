@@ -56,8 +56,9 @@ class Bag:
         not the `next_s` of the plan before it. One that lacks /mission lacks the seed, so its
         `admitted` are drawn with seed 0.
         """
-        optional = *topics.SENSORS, topics.HEALTH, *topics.DUMPS
+        optional = *topics.SENSORS, topics.HEALTH, *topics.DUMPS, *topics.SURVEY
         inbox, extra = Inbox(), {topic for topic, _ in self.packets(optional)}
+        extra -= set() if extra >= set(topics.SURVEY) else set(topics.SURVEY)
         seed = self.mission.seed if next(self.packets([topics.MISSION]), None) else 0
         joined = _join(inbox, extra, seed)
         for topic, data in self.packets((*topics.STEP, *extra)):

@@ -7,9 +7,13 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from inspection_scene.model import TargetModel
+from inspection_scene.pois.table import one_line
+from sunward.preflight import Check
 from sunward.record.folder import Run
 from sunward.report.remarks import aftermath, misses, remarks
+from sunward.report.surface import has_map, lightable_share, percent, planted, shares
 
+_FINDINGS_SHOWN, _CHECKED = 5, ("clear", "suspect")
 OUT = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
@@ -25,6 +29,39 @@ def print_target(model: TargetModel) -> None:
     OUT.print(f"Target     {model.name}: {size} m, {len(model.classes)} classes")
     for note in model.notes:
         OUT.print(f"Note       {note}")
+
+
+def print_checks(checks: list[Check], lens_was_chosen: bool) -> None:
+    """Say what the camera resolves, and how long a survey should take."""
+    for check in checks:
+        if check.subject in ("Camera", "Survey"):
+            chosen = check.subject == "Camera" and lens_was_chosen
+            OUT.print(
+                f"{check.subject:<11}{'No lens was given, so one was chosen. ' * chosen}{check}"
+            )
+
+
+def _surface(run: Run) -> Iterator[tuple[str, str]]:
+    s = run.summary
+    doubts = s["findings"] - s["findings_suspect"]
+    yield "Findings", f"{s['findings_suspect']} suspect, and {doubts} that need a second look"
+    for f in run.findings[:_FINDINGS_SHOWN]:
+        part, place = one_line(f["part"] or ""), f"{f['x']:.4g}, {f['y']:.4g}, {f['z']:.4g}"
+        yield (
+            "",
+            f"{f['id']}: {f['verdict']}, {f['size_m']} m, {f['kind']}, on {part} at {place}",
+        )
+    if s["findings"] > _FINDINGS_SHOWN:
+        yield "", f"findings.csv has {s['findings'] - _FINDINGS_SHOWN} more"
+    lit, whole = percent(lightable_share(s)), percent(s["checked_area_share"])
+    yield (
+        "Checked",
+        f"{lit} of the lightable area, and {whole} of all {s['area_m2']:.4g} m2, for damage of "
+        f"{s['feature_size_m']:.2g} m and wider",
+    )
+    left = sorted((each for each in shares(s) if each.name not in _CHECKED), key=lambda x: -x.share)
+    yield "Unchecked", ", ".join(f"{percent(each.share)} {each.name}" for each in left)
+    yield "Planted", planted(s)
 
 
 def _damage(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -57,6 +94,7 @@ def print_summary(run: Run) -> None:
         source += " (the slow one; `sunward doctor` says how to speed it up)"
     missed = ", ".join(f"{count} {reason}" for reason, count in misses(run))
     rows = [
+        *(_surface(run) if has_map(run) else ()),
         (s["status"].capitalize(), f"after {s['sim_time_s']:.0f} s: {ending}"),
         (
             "Inspected",
@@ -64,7 +102,7 @@ def print_summary(run: Run) -> None:
         ),
         ("Missed", missed and f"{s['pois'] - s['inspected']}: {missed}"),
         *(("Note", remark) for remark in remarks(run)),
-        *_damage(s),
+        *(() if has_map(run) else _damage(s)),
         ("t95", f"{t95} for the {s['lightable']} lightable POIs{bound}"),
         ("Delta-v", f"{s['delta_v_mps']:.3g} m/s"),
         ("Closest", f"{s['min_range_m'] or 0:.3g} m (keep-out {s['keep_out_radius_m']:.3g} m)"),

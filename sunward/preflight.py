@@ -10,18 +10,22 @@ from gnc_core.messages import Decision, Path
 from gnc_core.plugins import load_plugin
 from gnc_navigation.filter import FilterNavigation
 from gnc_navigation.settings import NavigationSettings
+from gnc_planning.aiming import frame_pace_s
 from gnc_planning.safety.confidence import LEAVING_ORBITS, distrust
 from gnc_planning.safety.fuel import FuelGauge
 from gnc_planning.safety.settings import READY
 from gnc_planning.slew import SlewLimits
+from inspection_metric.damage.examiner import LEAST_FEATURE_PX
+from inspection_scene.surface.elements import rough_area_m2
 from sunward.mission.berth import RANGE_BERTHS, Upsets
+from sunward.mission.lens import FRAMES_FOR_VIEWS, USUAL_BERTHS, frames_for_area
 from sunward.mission.resolve import zoom
 from sunward.sides.flight import Flight
 from sunward.sides.world import World
 
-_LEAST_FEATURE_PX = 1.5
-_USUAL_BERTHS = 1.3
-"""About as near the target's centre as a flight stays for long."""
+_SHOOTING_SHARE, _USUAL_ORBITS, _MOST_SHORTFALL = 0.6, 2.0, 4.0
+"""Frames are taken for this share of the sunlit time. A survey is refused if it needs that many
+times its duration, and that many times the usual one."""
 _MOST_RANGE_RADII = 250.0
 """From farther, the target fills under half of the field of the narrowest lens."""
 _LEAST_RANGE_BERTHS = 1.6
@@ -63,6 +67,8 @@ def preflight(flight: Flight) -> list[Check]:
     checks = [*_berth(flight, upsets), *_thrusters(flight, upsets), *_wheels(flight)]
     if not any(check.fix for check in checks):  # Or these would only repeat the cause.
         checks += [*_start(flight), *_budget(flight), *_camera(flight), *_filter(flight)]
+    if flight.mission.goal == "surface" and not any(check.fix for check in checks):
+        checks += _survey(flight)
     return checks + list(_ignored(flight))
 
 
@@ -193,20 +199,40 @@ def _camera(flight: Flight) -> Iterator[Check]:
         return
     camera, feature_m = mission.camera, mission.limits.feature_size_m
     assert mission.safety.berth_m and feature_m
-    range_m = _USUAL_BERTHS * mission.safety.berth_m - flight.model.radius_m / 4
+    range_m = USUAL_BERTHS * mission.safety.berth_m - flight.model.radius_m / 4
     px_per_m = flight.camera.pinhole.focal_px / range_m
-    feature_px, least_px = feature_m * px_per_m, max(_LEAST_FEATURE_PX, camera.blur_px)
+    feature_px, least_px = feature_m * px_per_m, max(LEAST_FEATURE_PX, camera.blur_px)
     fix = (
         f"Raise 'limits.feature_size_m' to {1.05 * least_px / px_per_m:.2g} or more, raise "
         "'camera.width_px' and 'camera.height_px', or lower 'camera.fov_deg'"
-        + " or 'camera.blur_px'" * (camera.blur_px > _LEAST_FEATURE_PX)
+        + " or 'camera.blur_px'" * (camera.blur_px > LEAST_FEATURE_PX)
         + (". " if judged else ". Or set 'detection.enabled' to false.")
     )
+    focal_mm = flight.camera.pinhole.focal_px * (camera.pixel_pitch_um or 0) / 1000
+    lens = f"{camera.fov_deg:.3g} degrees" + f" ({focal_mm:.3g} mm)" * bool(focal_mm)
     yield Check(
         "Camera",
-        f"A feature of {feature_m:.2g} m spans {feature_px:.2g} px from {range_m:.3g} m, "
-        f"which is a close view, and it takes {least_px:.2g} px to resolve it.",
+        f"Through a lens of {lens}, a feature of {feature_m:.2g} m spans {feature_px:.2g} px "
+        f"from {range_m:.3g} m, which is a close view. It takes {least_px:.2g} px to resolve it.",
         fix.strip() if feature_px < least_px else "",
+    )
+
+
+def _survey(flight: Flight) -> Iterator[Check]:
+    mission, ephemeris, area_m2 = flight.mission, flight.ephemeris, rough_area_m2(flight.scene)
+    pace_s = frame_pace_s(mission.camera.min_interval_s, ephemeris, flight.clock)
+    sunlit = ephemeris.sun_fraction(np.linspace(0, ephemeris.period_s, 100)).mean()
+    per_orbit = _SHOOTING_SHARE * sunlit * ephemeris.period_s / pace_s
+    for_area = frames_for_area(mission, area_m2)
+    frames = float(f"{for_area + min(FRAMES_FOR_VIEWS, _USUAL_ORBITS * per_orbit):.2g}")
+    hopeless = for_area > _MOST_SHORTFALL * per_orbit * max(mission.duration_orbits, _USUAL_ORBITS)
+    yield Check(
+        "Survey",
+        f"Checking about {float(f'{area_m2:.2g}'):g} m2 takes about {frames:.0f} frames and "
+        f"{max(frames / per_orbit, 1):.2g} orbits. The mission has {mission.duration_orbits:g}.",
+        "Raise 'limits.feature_size_m', 'camera.width_px' and 'camera.height_px', or "
+        "'duration_orbits', or lower 'camera.min_interval_s'. Or set 'goal' to pois."
+        * bool(hopeless),
     )
 
 

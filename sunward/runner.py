@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from gnc_core.messages import Step
-from sunward.console import print_target, progress_bar
+from sunward.console import print_checks, print_target, progress_bar
 from sunward.interrupts import stoppable, uninterrupted
 from sunward.loop import fly
 from sunward.mission.resolve import resolve
@@ -26,7 +26,11 @@ def prepare(mission: Mission, out: Path | None, verbose: bool) -> tuple[Sides, P
     sides = Sides(resolve(mission))
     if verbose:
         print_target(sides.flight.model)
-    refuse(preflight(sides.flight))
+    refuse(checks := preflight(sides.flight))
+    if verbose:
+        print_checks(
+            checks, lens_was_chosen=not (mission.camera.fov_deg or mission.camera.lens_fov_deg)
+        )
     sides.world.check()
     ensure_trained(sides.flight, verbose)
     sides.flight.metric(mission.metric)
@@ -55,7 +59,7 @@ def record(
             for step in fly(sides.flight, sides.world):
                 with uninterrupted():  # Half of a record would spoil the bag.
                     last = recorder.step(step)
-                    log.step(step, recorder.inspected_s)
+                    log.step(step, recorder.inspected_s, recorder.area)
                 if watch:
                     watch(step)
                 if step.observations is not None:

@@ -25,6 +25,7 @@ class LookaheadPlanner:
     """Weighs coverage, time and delta-v over the next two orbits, within the safety limits."""
 
     aligns_burns = True
+    plans_for_area = True
 
     def __init__(self, context: PlanningContext) -> None:
         self._context, self._horizons, clock = context, Horizons(context), context.clock
@@ -54,7 +55,8 @@ class LookaheadPlanner:
 
         start = Path.coasting(t_s, t_s, motion.along(path, np.array([t_s]))[0])
         horizon = horizons.at(start, samples, progress, fuel_mps)
-        steps = settings.search_steps // (_WARM_SAVING if self._chance_s.size > 1 else 1)
+        warm = self._chance_s.size > 1 or context.from_s > 0
+        steps = settings.search_steps // (_WARM_SAVING if warm else 1)
         found = search(horizon, dv, steps, generator(context.seed, "lookahead", t_s))[:_GOALS]
         self._note_chances(horizon, samples, found[0] if found else dv)
         if not found:

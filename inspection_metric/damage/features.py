@@ -1,85 +1,170 @@
-"""The network's input: how a window differs from its prediction, and what could explain that."""
+"""The network's input: how a frame differs from its prediction, and what could explain that."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from gnc_core.camera import CameraSettings
-from inspection_metric.damage.windows import LEAST_SIDE_PX, Window, blurred, filtered
-from inspection_scene.render.sensor import noise_variance
+from gnc_core.camera import CameraSettings, Pinhole
+from gnc_core.compiled import compiled
+from gnc_core.lighting import Lighting
+from gnc_core.views import Views
+from inspection_metric.damage.expected import Pose, Prediction
+from inspection_scene.render.sensor import blur_taps, noise_variance
 
-SIDE = LEAST_SIDE_PX
-CHANNELS = 32
-_DARK_ERROR = 0.002
-_OPPONENTS = np.array([[1 / 3, 1, 1], [1 / 3, 0, -2], [1 / 3, -1, 1]], np.float32)
+PLANES, FACTS = 16, 8
+LIMIT = 4.0
+"""No input is larger than this."""
+_EDGE, _EDGE_SHARE, _COLOR_EDGE_SHARE = 0.15, 0.003, 0.4
+_OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [0.5, -1, 0.5]], np.float32)
 """From the logarithms of R, G and B to brightness and two hues."""
 
 
-def shrunk(image: np.ndarray) -> np.ndarray:
-    """Return an array over a window's pixels as means over SIDE x SIDE cells."""
-    edges_px, pixels = np.linspace(0, len(image), SIDE + 1)[:, None], np.arange(len(image))
-    overlap = np.minimum(edges_px[1:], pixels + 1) - np.maximum(edges_px[:-1], pixels)
-    return filtered(image.astype(np.float32), overlap.clip(0))
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """A frame beside its prediction. Light is linear, and 1 fills the well."""
+
+    seen: np.ndarray
+    expected: np.ndarray
+    """Fitted, blurred and clipped. Both have the shape (3, H, W)."""
+    noise: np.ndarray
+    range_m: np.ndarray
+    """To the model's surface; infinite on the sky."""
+    cover: np.ndarray
+    planes: np.ndarray
+    """float32 of shape (PLANES, H, W)."""
 
 
-def describe(window: Window, fitted: np.ndarray, camera: CameraSettings) -> np.ndarray:
-    """Return float32 of shape (SIDE, SIDE, CHANNELS), given the passes from `fit_albedos`."""
-    seen, passes, inside = shrunk(window.seen), shrunk(fitted), shrunk(window.inside)[..., None]
-    expected, scale = passes.mean(axis=2), len(window.seen) / SIDE
-    nearness = shrunk(np.exp(-(window.reach**2)))
-    level = np.average(expected.mean(axis=2), weights=nearness + 1e-6)
-    grey = expected.mean(axis=2)
-    noise = np.sqrt(noise_variance(grey, camera)) / scale
-    floor = (0.04 * level + 2 * noise)[..., None]
+def compare(
+    seen: np.ndarray,
+    prediction: Prediction,
+    gains: np.ndarray,
+    camera: CameraSettings,
+    pinhole: Pinhole,
+    pose: Pose,
+    light: Lighting,
+    radius_m: float,
+    feature_m: float,
+) -> Comparison:
+    """Return the comparison, given the camera as its binned pixels have it."""
+    layers, exposure = prediction.layers, np.float32(2.0**camera.exposure_ev)
+    gain, cover = exposure * gains[layers.material.round().astype(np.intp)], layers.cover
+    backdrop, direct = exposure * gains[0] * prediction.backdrop, _grey(layers.sunlight)
+    sharp = np.empty((5, *cover.shape), np.float32)
+    sharp[:3] = gain * prediction.target + backdrop * (1 - cover)
+    sharp[3] = gain**2 * np.maximum(layers.sunlight_squared - direct**2, 0)
+    sharp[4] = np.maximum(_grey(sharp[:3]) - gain * direct, 0)
+    soft = _blurred(sharp, blur_taps(camera.blur_px).astype(np.float32))
+    expected = np.minimum(soft[:3], 1)
+    grey = _grey(expected)
+    noise = np.sqrt(noise_variance(grey, camera))
+    floor = 0.002 + 0.02 * grey + 2 * noise
+    got, model, level = np.log(seen + floor), np.log(expected + floor), grey + floor
 
-    def log(light: np.ndarray) -> np.ndarray:
-        return np.log(light + floor) @ _OPPONENTS
+    solid, planes = np.maximum(cover, 1e-6), np.empty((PLANES, *cover.shape), np.float32)
+    range_m = np.where(cover > 0, radius_m * layers.distance / solid, np.inf)
+    planes[:3] = _squashed(6 * np.tensordot(_OPPONENTS, _misfit(got, model, np.log(level)), 1))
+    planes[3:6] = np.tensordot(_OPPONENTS, model, 1)
+    planes[3] = planes[3] / 2 + 1.5
+    planes[6] = _squashed(6 * np.sqrt(soft[3]) / level)
+    planes[7] = _squashed(2 * (_grey(got) - np.log(np.minimum(soft[4], 1) + floor)))
+    planes[8] = _squashed(3 * _grey(abs(got - np.log(np.minimum(backdrop, 1) + floor))))
+    planes[9] = cover * (np.log(_grey(layers.color) / solid + 0.01) / 2 + 1)
+    planes[10] = 2 * cover - 1
+    planes[11] = -2 * np.tensordot(pose[1][:, 2].astype(np.float32), layers.normal, 1)
+    sun = (light.sun_fraction * light.sun_target).astype(np.float32)
+    planes[12] = 2 * np.tensordot(sun, layers.normal, 1)
+    planes[13] = cover * np.log(feature_m * pinhole.focal_px / 2 / range_m.clip(1e-9, 1e9))
+    planes[14] = 2 * _grey((seen >= 1).astype(np.float32))
+    planes[15] = np.log(noise / level) / 2 + 2
+    np.clip(planes, -LIMIT, LIMIT, out=planes)
+    return Comparison(seen, expected, noise, range_m, cover, planes)
 
-    model, finish = log(expected), shrunk(window.finish)
-    spread = np.std([log(one) for one in np.moveaxis(passes, 2, 0)], axis=0)
-    whole = [
-        np.log(level + 1e-3) / 2 + 1,
-        np.log(window.feature_px / scale) - 1,
-        np.log(scale),
-        window.blur_px / scale,
-        window.cos_view,
-        window.in_view,
+
+def facts(
+    comparison: Comparison,
+    views: Views,
+    uv_px: np.ndarray,
+    area_features: np.ndarray,
+    feature_px: np.ndarray,
+    feature_m: float,
+    blur_px: float,
+) -> np.ndarray:
+    """Return what tells an element from the rest of its pixel, shape (N, FACTS)."""
+    u, v = np.rint(uv_px).astype(int).T
+    behind = (comparison.range_m[v, u] - views.range_m) / feature_m
+    columns = [
+        np.arcsinh(2 * behind.clip(-50, 50)) / 2,
+        2 * views.cos_view - 1,
+        views.cos_sun * views.sun_fraction,
+        views.unshadowed * views.sun_fraction,
+        np.log(feature_px / 3),
+        np.log(area_features) / 2,
+        np.full(len(u), blur_px),
+        comparison.cover[v, u],
     ]
-    planes = [
-        np.arcsinh(8 * (log(seen) - model)) * inside,
-        model - [np.log(level + floor.mean()), 0, 0],
-        4 * (model - log(shrunk(np.minimum(window.predicted.mean(axis=2), 1)))),
-        np.arcsinh(10 * spread),
-        (shrunk(window.bounced) / (expected + floor)).clip(0, 2),
-        np.log(finish[..., :3] + 0.01) @ _OPPONENTS / 2,
-        finish[..., 3:],
-        np.log(noise / (grey + floor[..., 0])) / 2 + 2,
-        shrunk((window.seen == 1).mean(axis=2)),
-        2 * shrunk(1 - window.share.max(axis=2)),
-        inside,
-        2 * nearness,
-        shrunk(window.reach <= 1),
-        np.broadcast_to(whole, (SIDE, SIDE, len(whole))),
-    ]
-    return np.dstack(planes).clip(-8, 8).astype(np.float32)
+    return np.column_stack(columns).clip(-LIMIT, LIMIT).astype(np.float32)
 
 
-def fit_albedos(window: Window, albedo_error: float) -> np.ndarray:
-    """Return the prediction's passes, clipped, with each material's albedo and a last shift fitted.
+def detail_kept(comparison: Comparison) -> tuple[float, float] | None:
+    """Return how much of the predicted fine and coarse detail a frame has, if there is any."""
+    seen, expected, kept = np.sqrt(comparison.seen[1]), np.sqrt(comparison.expected[1]), []
+    for step in (1, 1 + min(min(seen.shape) // 8, 9)):
+        got, model = (
+            a[step:-step, step:-step] * 4
+            - (a[: -2 * step, step:-step] + a[2 * step :, step:-step])
+            - (a[step:-step, : -2 * step] + a[step:-step, 2 * step :])
+            for a in (seen, expected)
+        )
+        kept.append(float(np.sum(got * model) / (np.sum(model * model) + 1e-9)))
+    return (kept[0], kept[1]) if np.mean(abs(model) > _EDGE) > _EDGE_SHARE else None
 
-    A material has a gain, and a tint for its gloss, which keeps its brightness. The fit is robust
-    and bounded, so that it cannot explain damage away.
+
+@compiled(fastmath=True)
+def _misfit(got: np.ndarray, model: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    """Return the difference of two logarithms, less a share of any edge that is in colour alone.
+
+    Two materials share a pixel there. It has the gain of only one, and its spread is of grey.
     """
-    mean, spread = window.predicted.mean(axis=2), window.predicted.var(axis=2, ddof=1)
-    color = mean[..., None] * window.share[:, :, None]
-    slopes = np.stack([np.gradient(np.minimum(mean, 1), axis=k) for k in (0, 1)], axis=-1)
-    terms = np.concatenate([color, color.min(axis=2, keepdims=True) - color, slopes], axis=-1)
-    terms = terms.reshape(mean.size, -1)
-    gains = np.repeat([1.25 * albedo_error + 0.02, albedo_error + 1e-3], window.share.shape[2])
-    limits, error = np.r_[gains, 0.5, 0.5], (window.seen - mean).ravel()
-    variance = (blurred(spread, 1.0) + (0.05 * mean) ** 2 + _DARK_ERROR**2).ravel()
-    usable = (window.inside[..., None] & (window.seen < 1)).ravel()
-    fitted = np.zeros(len(limits))
-    for scale in (16.0, 4.0, 2.0, 2.0):
-        weighted = terms.T * (usable / (variance + (error - terms @ fitted) ** 2 / scale))
-        fitted = np.linalg.solve(weighted @ terms + np.diag(4 / limits**2), weighted @ error)
-        fitted = fitted.clip(-limits, limits)
-    return (window.predicted + (terms @ fitted).reshape(mean.shape)[:, :, None]).clip(0, 1)
+    misfit = got - model
+    for c, v in np.ndindex(len(got), got.shape[1] - 2):
+        for u in range(got.shape[2] - 2):
+            own = max(
+                abs(model[c, v, u + 1] - model[c, v + 2, u + 1]),
+                abs(model[c, v + 1, u] - model[c, v + 1, u + 2]),
+            )
+            shared = max(
+                abs(grey[v, u + 1] - grey[v + 2, u + 1]), abs(grey[v + 1, u] - grey[v + 1, u + 2])
+            )
+            slack, x = _COLOR_EDGE_SHARE * max(own - shared, 0), misfit[c, v + 1, u + 1]
+            misfit[c, v + 1, u + 1] = x - min(max(x, -slack), slack)
+    return misfit
+
+
+def _grey(planes: np.ndarray) -> np.ndarray:
+    return (planes[0] + planes[1] + planes[2]) / 3
+
+
+def _squashed(x: np.ndarray) -> np.ndarray:
+    """About arcsinh, and several times quicker."""
+    return np.copysign(np.log(1 + abs(x)), x)
+
+
+@compiled(fastmath=True)
+def _blurred(planes: np.ndarray, taps: np.ndarray) -> np.ndarray:
+    """Blur along both axes, with the edge repeated. `scipy.ndimage` takes ten times as long."""
+    _, height, width = planes.shape
+    reach, out = len(taps) // 2, np.zeros_like(planes)
+    tall = np.empty(width + 2 * reach, np.float32)
+    for plane, row in np.ndindex(len(planes), height):
+        tall[:] = 0
+        middle, line = tall[reach : reach + width], out[plane, row]
+        for tap, weight in enumerate(taps):
+            source = planes[plane, min(max(row + tap - reach, 0), height - 1)]
+            for i in range(width):
+                middle[i] += weight * source[i]
+        tall[:reach], tall[reach + width :] = middle[0], middle[-1]
+        for tap, weight in enumerate(taps):
+            source = tall[tap:]
+            for i in range(width):
+                line[i] += weight * source[i]
+    return out

@@ -1,48 +1,64 @@
-"""The network that weighs a window. Only this module of the search needs torch."""
+"""The network that reads a frame. Only this module of the search needs torch."""
+
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from inspection_metric.damage.features import CHANNELS, SIDE
+from inspection_metric.damage.features import FACTS, PLANES
 
-_FINE, _COARSE = 32, 48
-_DILATIONS = (1, 2, 1)
+_WIDTHS, _HEAD = (16, 24, 32, 32, 32), 48
+"""Channels at each scale, from whole pixels to blocks of 16."""
 
 
-def _convolution(inputs: int, outputs: int, stride: int = 1, step: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=step, dilation=step, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
+def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
 class Network(nn.Module):
-    """Convolutions that are told the window's mean too, as a bad fit all over is not damage."""
+    """A small U-Net over the frame, and a head that reads it at each element."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(
-            *_convolution(CHANNELS, _FINE), nn.ReLU(), nn.Conv2d(_FINE, _FINE, 1), nn.ReLU()
+        pairs = list(pairwise(_WIDTHS))
+        self.pixels = nn.Sequential(nn.Conv2d(PLANES, _WIDTHS[0], 1), nn.ReLU())
+        self.down = nn.ModuleList(
+            nn.Sequential(_convolution(fine, coarse, 4, 2), _convolution(coarse, coarse))
+            for fine, coarse in pairs
         )
-        self.halve = _convolution(_FINE, _COARSE, stride=2)
-        self.near = nn.ModuleList(_convolution(_COARSE, _COARSE, step=step) for step in _DILATIONS)
-        self.whole = nn.ModuleList(nn.Conv2d(_COARSE, _COARSE, 1) for _ in _DILATIONS)
-        self.mix = nn.ModuleList(nn.Conv2d(_COARSE, _COARSE, 1) for _ in _DILATIONS)
-        self.last, self.detail = nn.Conv2d(_COARSE, 2, 1), nn.Conv2d(_FINE, 1, 1)
+        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairs[1:])
+        self.up = nn.ModuleList(_convolution(fine, fine) for fine, _ in pairs[1:])
+        self.foreign = nn.Conv2d(_WIDTHS[1], 1, 1)
+        self.head = nn.Sequential(
+            *(nn.Linear(_WIDTHS[0] + _WIDTHS[1] + FACTS, _HEAD), nn.ReLU()),
+            *(nn.Linear(_HEAD, _HEAD), nn.ReLU(), nn.Linear(_HEAD, 2)),
+        )
+        with torch.no_grad():  # Both are rare.
+            damage, foreign = self.biases()
+            damage[0], foreign[0] = -2.5, -3.0
 
-    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the log odds that the POI is damaged, and those that each cell shows damage."""
-        fine = self.fine(windows.permute(0, 3, 1, 2))
-        x = self.halve(fine)
-        for near, whole, mix in zip(self.near, self.whole, self.mix, strict=True):
-            active = x.relu()
-            x = x + mix((near(active) + whole(active.mean(dim=(2, 3), keepdim=True))).relu())
-        evidence, cells = self.last(x.relu()).float().split(1, dim=1)
-        cells = functional.interpolate(cells, (SIDE, SIDE), mode="bilinear", align_corners=True)
-        return evidence.flatten(1).logsumexp(dim=1) - 5, (cells + self.detail(fine))[:, 0] - 3
+    def biases(self) -> tuple[Tensor, Tensor]:
+        """Return the last layers' biases, whose first entries are of damage and of an object."""
+        return self.get_parameter("head.4.bias"), self.get_parameter("foreign.bias")
 
-    def loss(self, examples: Tensor, damaged: Tensor) -> Tensor:
-        """Return the cross-entropies. An example's last channel is where the damage shows."""
-        with torch.autocast(examples.device.type, torch.bfloat16):
-            logit, cells = self(examples[..., :-1].bfloat16())
-        entropy = functional.binary_cross_entropy_with_logits
-        return entropy(logit, damaged.float()) + 10 * entropy(cells, examples[..., -1].float())
+    def forward(self, planes: Tensor, places: Tensor, facts: Tensor) -> tuple[Tensor, Tensor]:
+        """Return two log odds for each element, and one for each block of 2x2 pixels.
+
+        An element's are that it is damaged, and that any damage is a change of shape. A block's is
+        that it shows something in front of the model. Places run from -1 to 1 across the frame,
+        whose sides are multiples of 16.
+        """
+        scales = [self.pixels(planes)]
+        for down in self.down:
+            scales.append(down(scales[-1]))
+        x = scales[-1]
+        for k in reversed(range(len(self.up))):
+            coarse = functional.interpolate(self.narrow[k](x), scale_factor=2.0)
+            x = scales[k + 1] + self.up[k](scales[k + 1] + coarse)
+        read = [
+            functional.grid_sample(a, places[:, None], align_corners=False)[:, :, 0].transpose(1, 2)
+            for a in (scales[0], x)
+        ]
+        return self.head(torch.cat([*read, facts], dim=2)), self.foreign(x)[:, 0]

@@ -10,7 +10,6 @@ from inspection_scene.scene import Scene
 
 MIN_COS_SUN = np.cos(np.radians(70))
 _TURN_PER_SAMPLE_RAD = np.radians(0.5)
-_SAMPLES_PER_BATCH = 64
 _LATER_ORBITS = 2
 
 
@@ -49,16 +48,50 @@ class Lightable:
 
 def find_lightable(scene: Scene, ephemeris: Ephemeris) -> Lightable:
     """Cast shadow rays through the mission and beyond, every half degree of the Sun's motion."""
-    last_s = ephemeris.duration_s + _LATER_ORBITS * ephemeris.period_s
-    t_s = np.arange(0, last_s, _TURN_PER_SAMPLE_RAD / ephemeris.turn_radps)
-    t_s = t_s[ephemeris.sun_fraction(t_s) > 0.999]
-    first_lit_s = np.full(len(scene.pois), np.inf)
-    for start in range(0, len(t_s), _SAMPLES_PER_BATCH):
-        batch_s = t_s[start : start + _SAMPLES_PER_BATCH]
-        sun, dark = ephemeris.sun_target(batch_s), np.flatnonzero(np.isinf(first_lit_s))
-        sample, column = np.nonzero(sun @ scene.pois.normal_target[dark].T >= MIN_COS_SUN)
-        lit = scene.clear(dark[column], sun[sample])
-        np.minimum.at(first_lit_s, dark[column[lit]], batch_s[sample[lit]])
+    t_s = _sunlit_s(ephemeris, 0.0, ephemeris.duration_s + _LATER_ORBITS * ephemeris.period_s)
+    first = _first_lit(scene, np.arange(len(scene.pois)), ephemeris.sun_target(t_s), 64)
+    first_lit_s = np.append(t_s, np.inf)[first]
     visible = np.array([len(scene.viewpoints(i)[0]) > 0 for i in range(len(scene.pois))])
     later = np.isfinite(first_lit_s) & (first_lit_s >= ephemeris.duration_s)
     return Lightable(visible, np.where(later, np.inf, first_lit_s), later)
+
+
+def lit_within(
+    scene: Scene, ids: np.ndarray, ephemeris: Ephemeris, start_s: float, end_s: float
+) -> np.ndarray:
+    """Return which of some points are ever lit between two times.
+
+    It is much quicker than finding when, as it tries each of the Sun's places once, far ones first.
+    """
+    suns = ephemeris.sun_target(_sunlit_s(ephemeris, start_s, end_s))
+    suns = suns[np.unique(np.rint(suns / _TURN_PER_SAMPLE_RAD), return_index=True, axis=0)[1]]
+    suns = suns[np.argsort(np.arange(len(suns)) * 0.618034 % 1)]
+    return _first_lit(scene, ids, suns, 1 + 20_000 // max(len(ids), 1)) < len(suns)
+
+
+def lit_area(surface: Scene, ephemeris: Ephemeris) -> tuple[np.ndarray, np.ndarray]:
+    """Return which of a surface's elements are lit within the mission, and which only after it."""
+    end_s = ephemeris.duration_s
+    lit = lit_within(surface, np.arange(len(surface.pois)), ephemeris, 0.0, end_s)
+    later, last_s = np.zeros_like(lit), end_s + _LATER_ORBITS * ephemeris.period_s
+    later[~lit] = lit_within(surface, np.flatnonzero(~lit), ephemeris, end_s, last_s)
+    return lit, later
+
+
+def _sunlit_s(ephemeris: Ephemeris, start_s: float, end_s: float) -> np.ndarray:
+    t_s = np.arange(start_s, end_s, _TURN_PER_SAMPLE_RAD / ephemeris.turn_radps)
+    return t_s[ephemeris.sun_fraction(t_s) > 0.999]
+
+
+def _first_lit(scene: Scene, ids: np.ndarray, suns: np.ndarray, batch: int) -> np.ndarray:
+    """Return the index of the first Sun that lights each point, or else the number of Suns."""
+    first, normal = np.full(len(ids), len(suns)), scene.pois.normal_target[ids]
+    dark = np.arange(len(ids))
+    for start in range(0, len(suns), batch):
+        sample, column = np.nonzero(suns[start : start + batch] @ normal.T >= MIN_COS_SUN)
+        lit = scene.clear(ids[dark[column]], suns[start + sample])
+        if lit.any():
+            np.minimum.at(first, dark[column[lit]], start + sample[lit])
+            still = first[dark] == len(suns)
+            dark, normal = dark[still], normal[still]
+    return first

@@ -85,7 +85,7 @@ def read_poi_table(file: Path) -> PoiTable:
                     "-1234.5, or delete the row."
                 )
     name_key = next((key for key in ("name", "label", "poi", "id") if key in keys), "name")
-    names = tuple(_one_line(record.get(name_key, "")) for record in records)
+    names = tuple(one_line(record.get(name_key, "")) for record in records)
     if _ends_in_a_summary(names, values[:, :3]):
         raise InputError(
             f"Row {rows[-1].line} of {file}, {names[-1]!r}, sums up the rows above it. Delete it, "
@@ -118,7 +118,7 @@ def _ends_in_a_summary(names: tuple[str, ...], r_file: np.ndarray) -> bool:
     return any(np.allclose(r_file[-1], value, rtol=0, atol=rounding) for value in summaries)
 
 
-def _one_line(name: str) -> str:
+def one_line(name: str) -> str:
     """Return a name without line breaks, odd spaces or control codes."""
     return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", name).strip()
 

@@ -20,7 +20,7 @@ _MIN_BOUNCED_ROUGHNESS = 0.35
 """Blurs the glints that light other surfaces, which keeps their energy and stops most fireflies."""
 _MAX_BOUNCED_RADIANCE = 2.0
 """Caps what one bounce may add to a path, which stops the rest."""
-_PLANES = 14
+_PLANES = 16
 
 
 @dataclass
@@ -34,6 +34,10 @@ class _Launch:
     R_map_target: Any
     earthshine: Any
     seed: Any
+    samples: Any
+    bounced_samples: Any
+    sun_across: Any
+    sun_along: Any
 
 
 @dataclass
@@ -47,6 +51,7 @@ class _Point:
     frame: Any
     """The shading axes."""
     brdf: Brdf
+    material_id: Any
 
 
 class CompiledTracer:
@@ -59,17 +64,14 @@ class CompiledTracer:
         self._shape = (_PLANES, pinhole.height_px, pinhole.width_px)
         self._replay = dr.freeze(
             lambda geometry, launch, order: _Paths(
-                geometry, launch, order, pinhole, settings
+                geometry, launch, order, pinhole, settings.bounces
             ).run(),
             auto_opaque=False,
         )
 
-    def trace(self, *views: View) -> list[Layers]:
-        """Trace a frame for each view. They differ only in their lights and seeds."""
+    def trace(self, view: View) -> Layers:
+        """Trace a frame."""
         mi.set_variant(self._variant)  # Another renderer in this process may have changed it.
-        return [self._layers(view) for view in views]
-
-    def _layers(self, view: View) -> Layers:
         launch = _Launch(
             mi.Vector3f(view.r_cam.tolist()),
             mi.Matrix3f(view.R_target_cam.tolist()),
@@ -77,11 +79,12 @@ class CompiledTracer:
             mi.Float(view.sun_irradiance),
             mi.Matrix3f(view.earthshine.R_target_map.T.tolist()),
             mi.Float(view.earthshine.radiance.ravel()),
-            mi.UInt32(view.seed),
+            *map(mi.UInt32, (view.seed, view.samples, view.bounced_samples)),
+            *map(mi.Vector3f, view.sun_spread.tolist()),
         )
         dr.make_opaque(launch)
         planes = self._replay(self._geometry, launch, self._order).numpy().reshape(self._shape)
-        return Layers(planes[:3], planes[3:6], planes[6:9], planes[9:12], planes[12], planes[13])
+        return Layers(planes[:3], planes[3:6], planes[6:9], planes[9:12], *planes[12:])
 
 
 def _tile_order(pinhole: Pinhole) -> np.ndarray:
@@ -101,13 +104,13 @@ class _Paths:
         launch: _Launch,
         pixel: Any,
         pinhole: Pinhole,
-        settings: RenderSettings,
+        bounces: int,
     ) -> None:
         self._geometry = geometry
         self._launch = launch
         self._pixel = pixel
         self._pinhole = pinhole
-        self._settings = settings
+        self._bounces, self._samples = bounces, mi.Float(launch.samples)
         self._column, self._row = pixel % pinhole.width_px, pixel // pinhole.width_px
         self._key = mi.sample_tea_32(pixel, launch.seed, 6)[0]
 
@@ -115,7 +118,7 @@ class _Paths:
         """Return the planes of `Layers`, one after another."""
         _, sums = dr.while_loop(
             (dr.zeros(mi.UInt32, dr.width(self._pixel)), [mi.Float(0) for _ in range(_PLANES)]),
-            lambda index, _: index < self._settings.samples,
+            lambda index, _: index < self._launch.samples,
             lambda index, sums: (
                 index + 1,
                 [total + value for total, value in zip(sums, self._sample(index), strict=True)],
@@ -125,11 +128,11 @@ class _Paths:
         planes = dr.empty(mi.Float, _PLANES * pixels)
         for plane, total in enumerate(sums):
             index = plane * pixels + self._pixel
-            dr.scatter(planes, total / self._settings.samples, index, mode=dr.ReduceMode.Permute)
+            dr.scatter(planes, total / self._samples, index, mode=dr.ReduceMode.Permute)
         return planes
 
     def _sample(self, index: Any) -> list[Any]:
-        launch, pinhole, settings = self._launch, self._pinhole, self._settings
+        launch, pinhole = self._launch, self._pinhole
         u, v = self._stratified(index, 0)
         x = mi.Float(self._column) + u - pinhole.width_px / 2
         y = mi.Float(self._row) + v - pinhole.height_px / 2
@@ -142,19 +145,25 @@ class _Paths:
 
         def shade() -> list[Any]:
             point = self._point(hit, origin, direction, seen=True)
+            bouncing = mi.Float(launch.bounced_samples)
             bounced = dr.if_stmt(
                 (),
-                index < settings.bounced_samples,
-                lambda: self._bounce(point, mi.Color3f(1), index, 1),
+                index < launch.bounced_samples,
+                lambda: self._bounce(point, mi.Color3f(1), index, 1) / bouncing,
                 lambda: mi.Color3f(0),
             )
+            sin, cos = dr.sincos(dr.two_pi * u_eye)
+            sun = launch.sun_target + cos * launch.sun_across + sin * launch.sun_along
+            sunlight = self._sunlight(point, sun, u_sun, coherent=True)
             return [
-                *self._sunlight(point, u_sun, coherent=True),
-                *(bounced * (settings.samples / settings.bounced_samples)),
+                *sunlight,
+                *(bounced * self._samples),
                 *point.brdf.color,
                 *point.frame.n,
                 skipped + hit.distance,
                 mi.Float(1),
+                dr.square(dr.sum(sunlight) / 3),
+                dr.select(index == 0, mi.Float(point.material_id + 1) * self._samples, 0),
             ]
 
         return dr.if_stmt(
@@ -163,16 +172,16 @@ class _Paths:
 
     def _point(self, hit: Hit, origin: Any, direction: Any, seen: bool) -> _Point:
         flat, normal = self._geometry.normals_at(hit, direction)
-        color, roughness, metallic = self._geometry.material_at(hit, filtered=seen)
+        color, roughness, metallic, material_id = self._geometry.material_at(hit, filtered=seen)
         if not seen:
             roughness = dr.maximum(roughness, _MIN_BOUNCED_ROUGHNESS)
         frame = mi.Frame3f(normal)
         brdf = Brdf(color, roughness, metallic, frame.to_local(-direction))
-        return _Point(origin + hit.distance * direction + CLEARANCE * flat, flat, frame, brdf)
+        origin = origin + hit.distance * direction + CLEARANCE * flat
+        return _Point(origin, flat, frame, brdf, material_id)
 
-    def _sunlight(self, point: _Point, u: Any, coherent: bool) -> Any:
-        sun, irradiance = self._launch.sun_target, self._launch.sun_irradiance
-        to_sun = point.frame.to_local(sun)
+    def _sunlight(self, point: _Point, sun: Any, u: Any, coherent: bool) -> Any:
+        to_sun, irradiance = point.frame.to_local(sun), self._launch.sun_irradiance
         lit = (to_sun.z > 0) & (dr.dot(point.flat, sun) > 0) & (irradiance > 0)
         lit &= ~self._geometry.blocked(point.origin, sun, u, lit, coherent)
         return dr.select(lit, point.brdf.reflect(to_sun)[0] * irradiance, 0)
@@ -187,7 +196,7 @@ class _Paths:
         going = (to_next.z > 0) & (dr.dot(point.flat, direction) > 0) & (density > 0)
         earthshine = dr.select(going, throughput * self._earthshine(direction, going), 0)
         u_ray, u_sun = self._independent(index, 2 * depth + 1)
-        if depth == self._settings.bounces:
+        if depth == self._bounces:
             going &= dr.max(earthshine) > 0
             blocked = self._geometry.blocked(point.origin, direction, u_ray, going, coherent=False)
             return dr.select(blocked, 0, earthshine)
@@ -195,7 +204,8 @@ class _Paths:
 
         def shade() -> Any:
             next_point = self._point(hit, point.origin, direction, seen=False)
-            light = throughput * self._sunlight(next_point, u_sun, coherent=False)
+            sun = self._launch.sun_target
+            light = throughput * self._sunlight(next_point, sun, u_sun, coherent=False)
             light *= dr.minimum(1, _MAX_BOUNCED_RADIANCE / dr.max(light))
             return light + self._bounce(next_point, throughput, index, depth + 1)
 
@@ -211,8 +221,8 @@ class _Paths:
     def _stratified(self, index: Any, use: int) -> tuple[Any, Any]:
         """Return two uniform numbers, spread over a pixel's paths: scrambled Hammersley points."""
         first, second = mi.sample_tea_32(self._key, mi.UInt32(use), 4)
-        index = (index + (first & 0xFFFF)) % self._settings.samples
-        u = (mi.Float(index) + _uniform(first)) / self._settings.samples
+        index = (index + (first & 0xFFFF)) % self._launch.samples
+        u = (mi.Float(index) + _uniform(first)) / self._samples
         return dr.minimum(u, 1 - 2**-24), _uniform(dr.brev(index) ^ second)
 
     def _dithered(self, index: Any) -> tuple[Any, Any]:
@@ -220,7 +230,7 @@ class _Paths:
 
         Any 7x7 pixels take one unbroken run of the plastic number's additive sequence.
         """
-        step = (self._column + 7 * self._row) * self._settings.bounced_samples + index
+        step = (self._column + 7 * self._row) * self._launch.bounced_samples + index
         first, second = mi.sample_tea_32(self._launch.seed, mi.UInt32(0), 4)
         return _uniform(first + step * 3242174889), _uniform(second + step * 2447445414)
 

@@ -35,7 +35,7 @@ class Geometry:
     mapping: Any
     """8 floats a face: its corners' uv, its surface's index, and whether it is see-through."""
     layout: Any
-    """4 integers a texture: its first texel, width, height and a spare. Two textures a surface."""
+    """4 integers a texture: its first texel, width, height and material. Two a surface."""
     texels: Any
     """Four bytes to an integer."""
     opaque: bool
@@ -80,14 +80,15 @@ class Geometry:
         smooth = dr.mulsign(smooth, dr.dot(smooth, flat))
         return flat, dr.select(dr.dot(smooth, direction) < 0, smooth, flat)
 
-    def material_at(self, hit: Hit, filtered: bool) -> tuple[Any, Any, Any]:
-        """Return the linear colour, roughness and metallic."""
+    def material_at(self, hit: Hit, filtered: bool) -> tuple[Any, Any, Any, Any]:
+        """Return the linear colour, roughness, metallic and the material's id."""
         uv, surface, _ = self._map(hit, True)
         color = (self._bilinear if filtered else self._nearest)(2 * surface, uv)
         finish = (self._bilinear if filtered and self.mapped_finish else self._nearest)(
             2 * surface + 1, uv
         )
-        return mi.Color3f(color.xyz), finish[0], finish[1]
+        material_id = dr.gather(mi.UInt32, self.layout, 8 * surface + 3)
+        return mi.Color3f(color.xyz), finish[0], finish[1], material_id
 
     def _map(self, hit: Hit, active: Any) -> tuple[Any, Any, Any]:
         row = dr.gather(mi.ArrayXf, self.mapping, hit.face, active, shape=(8, dr.width(hit.face)))
@@ -138,7 +139,10 @@ def build_geometry(surfaces: list[Surface]) -> Geometry:
         np.pad(t, ((0, 0), (0, 0), (0, 4 - t.shape[2]))).view("<u4").ravel() for t in textures
     ]
     firsts = np.cumsum([0] + [len(t) for t in texels])
-    layout = [(f, t.shape[1], t.shape[0], 0) for f, t in zip(firsts, textures, strict=False)]
+    layout = [
+        (firsts[k], t.shape[1], t.shape[0], surfaces[k // 2].material_id)
+        for k, t in enumerate(textures)
+    ]
     return Geometry(
         scene=mi.load_dict({"type": "scene", "target": mesh}),
         normals=_upload([_normals(surface) for surface in surfaces]),

@@ -21,7 +21,7 @@ class Renderer:
         self._sky = Sky(load_earth_map(settings.earth_texture) if settings.sky else None, pinhole)
         self._radius_m = model.radius_m
         self._focal_px = pinhole.focal_px
-        self._bounced_samples = settings.bounced_samples
+        self._settings = settings
         self.variant = choose_variant(settings.variant)
         """The Mitsuba variant in use."""
 
@@ -45,7 +45,7 @@ class Renderer:
         frame = self._sky.backdrop(r_cam_target_m, R_target_cam, lighting)
         view = self.view(r_cam_target_m, R_target_cam, lighting, seed)
         if view.sun_irradiance > 0 or view.earthshine.radiance.any() or frame.any():
-            compose(frame, self._tracer.trace(view)[0], self._bounced_samples, self._focal_px)
+            compose(frame, self._tracer.trace(view), view.bounced_samples, self._focal_px)
         return frame
 
     def view(
@@ -60,4 +60,6 @@ class Renderer:
             earthshine=self._sky.earthshine(lighting),
             # Mixed, because Mitsuba gives neighbouring seeds overlapping streams.
             seed=int(np.random.SeedSequence(seed).generate_state(1)[0]),
+            samples=self._settings.samples,
+            bounced_samples=self._settings.bounced_samples,
         )

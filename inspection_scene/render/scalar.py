@@ -1,12 +1,15 @@
 """Mitsuba's own path tracer, for machines on which Dr.Jit cannot compile."""
 
 import math
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import mitsuba as mi
 import numpy as np
 
 from gnc_core.camera import Pinhole
+from gnc_core.rotations import unit
 from inspection_scene.model import TargetModel
 from inspection_scene.rays import RayCaster
 from inspection_scene.render.settings import RenderSettings
@@ -27,10 +30,7 @@ class ScalarTracer:
         mi.set_log_level(mi.LogLevel.Error)  # It warns about normals that are then replaced.
         self._scene = mi.load_dict(describe_scene(surfaces), parallel=False)
         self._params = mi.traverse(self._scene)
-        self._cameras = [
-            mi.load_dict(describe_camera(pinhole, samples))
-            for samples in (settings.samples, settings.bounced_samples)
-        ]
+        self._camera = cache(lambda samples: mi.load_dict(describe_camera(pinhole, samples)))
         self._depth = _integrator("depth")
         if all(surface.opaque for surface in surfaces):
             self._once = _integrator("direct", emitter_samples=1, bsdf_samples=0)
@@ -40,43 +40,47 @@ class ScalarTracer:
             self._once = _integrator("volpath", max_depth=2)
             self._whole = _integrator("volpath", max_depth=settings.bounces + 1)
 
-    def trace(self, *views: View) -> list[Layers]:
-        """Trace a frame for each view. They differ only in their lights and seeds."""
+    def trace(self, view: View) -> Layers:
+        """Trace a frame."""
         mi.set_variant("scalar_rgb")  # Another renderer in this process may have changed it.
-        for camera in self._cameras:
-            move_camera(camera, views[0])
-        passes = [self._passes(view) for view in views]
-        color, normal = self._guides(views[0], np.any([cover for *_, cover in passes], axis=0))
-        return [
-            Layers(sunlight, bounced, color * (cover > 0), normal * (cover > 0), depth, cover)
-            for sunlight, bounced, depth, cover in passes
-        ]
+        if view.sun_spread_rad:
+            turns = 2 * np.pi * np.arange(view.samples) / view.samples
+            suns = unit(view.sun_target + np.c_[np.cos(turns), np.sin(turns)] @ view.sun_spread)
+            moved = (replace(view, sun_target=s, seed=view.seed ^ k) for k, s in enumerate(suns))
+            passes = np.array([self._render(self._once, each, 1) for each in moved])
+        else:
+            passes = self._render(self._once, view, view.samples)[None]
+        sunlight, cover = passes[:, :3].mean(axis=0), passes[:, 3].mean(axis=0)
+        bounced = np.zeros_like(sunlight)
+        if few := view.bounced_samples:
+            # With one seed both passes shoot the same rays, so the sunlight cancels.
+            whole, once = (self._render(kind, view, few) for kind in (self._whole, self._once))
+            bounced = whole[:3] - once[:3]
+        color, normal, material = self._guides(view, cover)
+        depth = self._render(self._depth, view, view.samples)[0]
+        squared = np.mean(passes[:, :3].mean(axis=1) ** 2, axis=0)
+        return Layers(sunlight, bounced, color, normal, depth, cover, squared, material)
 
-    def _passes(self, view: View) -> tuple[np.ndarray, ...]:
-        """Return the sunlight, the bounced light, the depth and the cover."""
+    def _render(self, integrator: Any, view: View, samples: int) -> np.ndarray:
+        """Return the planes R, G, B and cover."""
+        move_camera(camera := self._camera(samples), view)
         move_lights(self._params, view)
+        rgba = np.array(integrator.render(self._scene, camera, seed=view.seed))
+        return rgba.transpose(2, 0, 1).copy()
 
-        def render(integrator: Any, camera: Any) -> np.ndarray:
-            rgba = np.array(integrator.render(self._scene, camera, seed=view.seed))
-            return rgba.transpose(2, 0, 1).copy()
-
-        many, few = self._cameras
-        sunlight = render(self._once, many)
-        # With one seed both passes shoot the same rays, so the sunlight cancels.
-        bounced = render(self._whole, few) - render(self._once, few)
-        return sunlight[:3], bounced[:3], render(self._depth, many)[0], sunlight[3]
-
-    def _guides(self, view: View, cover: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return colour and normal, from rays of our own, as Mitsuba's `aov` is slow here."""
+    def _guides(self, view: View, cover: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return colour, normal and material, by our own rays, as Mitsuba's `aov` is slow here."""
         row, column = cover.nonzero()
         rays = self._pinhole.directions(np.c_[column, row][:, None] + _WITHIN_PX).reshape(-1, 3)
         rays, r_cam_m = rays @ view.R_target_cam.T, view.r_cam * self._model.radius_m
         hits = self._caster.first_hit(r_cam_m, rays)
         r_m = r_cam_m + np.where(hits.part_id < 0, 0, hits.distance_m)[:, None] * rays
         found = np.c_[finish_at(self._model, hits.part_id, hits.face_id, r_m)[0], hits.normal]
-        planes = np.zeros((6, *cover.shape), np.float32)
-        planes[:, row, column] = found.reshape(-1, len(_WITHIN_PX), 6).mean(axis=1).T
-        return planes[:3], planes[3:]
+        planes = np.zeros((7, *cover.shape), np.float32)
+        planes[:6, row, column] = found.reshape(-1, len(_WITHIN_PX), 6).mean(axis=1).T
+        first_part = hits.part_id[:: len(_WITHIN_PX)]
+        planes[6, row, column] = np.append(self._model.material_of_part + 1, 0)[first_part]
+        return planes[:3], planes[3:6], planes[6]
 
 
 def describe_scene(surfaces: list[Surface]) -> dict[str, Any]:

@@ -30,6 +30,7 @@ class Surface:
     """uint8 of shape (H, W, 4): the square roots of linear R, G and B, then opacity."""
     finish: np.ndarray
     """uint8 of shape (H, W, 2), or (1, 1, 2): roughness and metallic."""
+    material_id: int
 
     @property
     def opaque(self) -> bool:
@@ -48,11 +49,13 @@ def build_surfaces(model: TargetModel) -> list[Surface]:
     limit_px = 4096
     while np.minimum(sizes, limit_px).prod(axis=1).sum() > MAX_TEXELS:
         limit_px //= 2
-    baked = {m: (_color(m, limit_px), _finish(m, limit_px)) for m in materials}
+    baked = {m: (_color(m, limit_px), _finish(m, limit_px), i) for i, m in enumerate(materials)}
     return [_merge(parts, model.radius_m, *baked[m]) for (m, _), parts in groups.items()]
 
 
-def _merge(parts: list[Part], radius_m: float, color: np.ndarray, finish: np.ndarray) -> Surface:
+def _merge(
+    parts: list[Part], radius_m: float, color: np.ndarray, finish: np.ndarray, material_id: int
+) -> Surface:
     vertices_m, faces = joined([(part.vertices_m, part.faces) for part in parts])
     normals = [part.normals for part in parts if part.normals is not None]
     uv = [np.zeros_like(part.vertices_m[:, :2]) if part.uv is None else part.uv for part in parts]
@@ -63,6 +66,7 @@ def _merge(parts: list[Part], radius_m: float, color: np.ndarray, finish: np.nda
         uv=np.concatenate(uv, dtype=np.float32),
         color=color,
         finish=finish,
+        material_id=material_id,
     )
 
 

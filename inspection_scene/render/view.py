@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inspection_scene.rays import tangent_frames
 from inspection_scene.render.sky import Earthshine
 
 
@@ -18,6 +19,16 @@ class View:
     earthshine: Earthshine
     seed: int
     """Fits in 32 bits."""
+    samples: int
+    bounced_samples: int
+    """How many of a pixel's samples gather earthshine and inter-reflection. It may be none."""
+    sun_spread_rad: float = 0.0
+    """A pixel's samples are lit from a ring of this radius around the Sun."""
+
+    @property
+    def sun_spread(self) -> np.ndarray:
+        """Two radii of that ring, at a right angle, as rows."""
+        return self.sun_spread_rad * tangent_frames(self.sun_target[None])[0, :2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,3 +46,7 @@ class Layers:
     normal: np.ndarray
     distance: np.ndarray
     cover: np.ndarray
+    sunlight_squared: np.ndarray
+    """Of the mean of R, G and B. With the mean, it gives the spread among a pixel's samples."""
+    material: np.ndarray
+    """One more than the material's id at one of the samples, or zero. It is not a mean."""

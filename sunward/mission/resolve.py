@@ -13,17 +13,16 @@ from gnc_planning.safety.monitor import Monitor
 from inspection_scene.load.target import load_target
 from isaac_bridge.process import isaac_python
 from sunward.mission.berth import RANGE_BERTHS, Upsets
+from sunward.mission.lens import chosen_fov_deg
 from sunward.mission.settings import Mission
 from sunward.mission.testbed import fit_to_testbed
-
-_REFERENCE_FOV_DEG = 20.0
 
 
 def resolve(mission: Mission) -> Mission:
     """Return the mission with every default filled in. It keeps nothing that it builds."""
     _check_choices(mission)
     radius_m = load_target(mission.target).radius_m
-    return _with_start(_with_sizes(_with_orbit(mission), radius_m), radius_m)
+    return _with_start(_with_sizes(_with_orbit(_with_goal(mission)), radius_m), radius_m)
 
 
 def _check_choices(mission: Mission) -> None:
@@ -37,6 +36,17 @@ def _check_choices(mission: Mission) -> None:
         )
     if mission.render.engine == "isaac":
         isaac_python()
+
+
+def _with_goal(mission: Mission) -> Mission:
+    """Fly for the whole surface, wherever that can be done."""
+    able = getattr(load_plugin("planner", mission.planner), "plans_for_area", False)
+    if mission.goal == "surface" and not (mission.surveys and able):
+        need = (
+            "'camera.enabled' and 'detection.enabled'" if able else "a planner that plans for area"
+        )
+        raise InputError(f"The 'goal' surface needs {need}. Set it to pois, or remove it.")
+    return mission.with_defaults(goal="surface" if mission.surveys and able else "pois")
 
 
 def _with_orbit(mission: Mission) -> Mission:
@@ -65,12 +75,11 @@ def _with_sizes(mission: Mission, radius_m: float) -> Mission:
         limits = limits.model_copy(update={"max_range_m": range_m})
     elif mission.safety.berth_m is None:  # The user's range holds, and the orbits keep within it.
         berth_m = min(berth_m, max(keep_out_m + upsets.stray_m, range_m / RANGE_BERTHS))
-    # From the longest range, a frame spans the same share of any target.
-    half_field = np.tan(np.radians(_REFERENCE_FOV_DEG / 2)) * 3 * radius_m / range_m
-    fov_deg = round(float(np.clip(2 * np.degrees(np.arctan(half_field)), 0.5, 120)), 6)
-    camera = mission.camera.with_defaults(fov_deg=fov_deg)
+    given = mission.limits.feature_size_m is not None
     safety = upsets.allowed_for(mission.safety, berth_m)
-    return mission.model_copy(update={"limits": limits, "camera": camera, "safety": safety})
+    mission = mission.model_copy(update={"limits": limits, "safety": safety})
+    fov_deg = mission.camera.lens_fov_deg or chosen_fov_deg(mission, radius_m, given)
+    return mission.model_copy(update={"camera": mission.camera.with_defaults(fov_deg=fov_deg)})
 
 
 def _with_start(mission: Mission, radius_m: float) -> Mission:

@@ -56,6 +56,9 @@ class Mission(Settings):
     """The metric whose forecast the planner uses. Default: the same one."""
     planner: str = "lookahead"
     """What chooses the path: `lookahead`, `greedy`, or one you installed."""
+    goal: Literal["surface", "pois"] | None = None
+    """What the planner flies to see: the whole surface with the POIs on top, or the POIs alone.
+    Default: `surface` if frames are searched for damage and the planner plans for area."""
     target: TargetSettings = TargetSettings()
     target_motion: TargetMotionSettings = TargetMotionSettings()
     pois: PoiSettings = PoiSettings()
@@ -83,6 +86,11 @@ class Mission(Settings):
         """Return the mission without the sections that the flight software is not told of."""
         unknown = {"truth": TruthSettings(), "damage": DamageSettings(), "faults": FaultSettings()}
         return self.model_copy(update=unknown)
+
+    @property
+    def surveys(self) -> bool:
+        """Whether frames are searched for damage, which makes a surface map."""
+        return self.camera.enabled and self.detection.enabled
 
     @property
     def extra_topics(self) -> tuple[topics.Topic, ...]:

@@ -13,6 +13,7 @@ from gnc_ros import topics
 from gnc_ros.outbox import Outbox
 from gnc_ros.topics import Topic
 from gnc_ros.wire import STORE, Packet, ros_ns
+from orbit_sim.grading.area import AreaGrades
 from sunward.interrupts import uninterrupted
 from sunward.record.telemetry import Telemetry
 from sunward.sides.grading import Grading
@@ -52,7 +53,7 @@ class FlightLog:
             writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
             writer.open()
             self._writer = writer
-            extra = self._mission.extra_topics
+            extra = self._mission.extra_topics + (topics.SURVEY if self._mission.surveys else ())
             for topic in (*topics.STEP, *extra, topics.CAMERA_INFO, *topics.TELEMETRY):
                 self._connections[topic] = writer.add_connection(
                     topic.name, topic.type, typestore=STORE, offered_qos_profiles=[_qos(topic)]
@@ -66,12 +67,12 @@ class FlightLog:
             with uninterrupted():
                 self._writer.close()
 
-    def step(self, step: Step, inspected_s: np.ndarray) -> None:
-        """Take in one step, given when each POI was inspected."""
+    def step(self, step: Step, inspected_s: np.ndarray, area: AreaGrades | None) -> None:
+        """Take in one step, given when each POI was inspected, and any surface map."""
         if self._writer:
             self._write(step.plan.t_s, self._outbox.step(step, self._pinhole))
         if self._writer or self._publish:
-            self._report(step.plan.t_s, self._telemetry.step(step, inspected_s))
+            self._report(step.plan.t_s, self._telemetry.step(step, inspected_s, area))
 
     def _report(self, t_s: float, packets: list[Packet]) -> None:
         self._write(t_s, packets)

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from gnc_core.findings import CHECKED_FEATURES, PICTURE_PX, Verdict
 from gnc_core.messages import Observations
-from inspection_scene.surface.outer import OuterSurface
+from inspection_scene.surface.elements import around_pois
 from sunward.sides.world import World
 
 _SHOWN_PX = 128
@@ -40,8 +40,8 @@ class DamageLog:
             self._planted[damage.touches(pois, self._radius_m) & (self._planted == "")] = (
                 damage.kind
             )
-            if damage.poi_id is not None:
-                self._planted[damage.poi_id] = damage.kind
+            if damage.site.poi_id is not None:
+                self._planted[damage.site.poi_id] = damage.kind
 
     def observe(self, observations: Observations, image: np.ndarray, frame: str) -> bool:
         """Take in the findings in a frame. Return whether there were any."""
@@ -86,15 +86,19 @@ class DamageLog:
             "damage_flagged": int(flagged.sum()),
             "damage_flagged_sound": int(np.sum(flagged & ~planted)),
             "checked_radius_m": self._radius_m,
-            "checked_area_share": self._checked_share(flagged | (verdicts == Verdict.NOMINAL)),
         }
 
-    def _checked_share(self, checked: np.ndarray) -> float:
-        return round(self._surface.share_near(np.flatnonzero(checked)), 4) if checked.any() else 0.0
+    def checked_share(self) -> float:
+        """Return the share of the outer area around nominal and suspect POIs, for want of a map."""
+        checked = np.isin(self._verdicts, (Verdict.NOMINAL, Verdict.SUSPECT))
+        if not checked.any():
+            return 0.0
+        area_m2, (poi_id, element_id) = self._world.elements.area_m2, self._around
+        return round(area_m2[np.unique(element_id[checked[poi_id]])].sum() / area_m2.sum(), 4)
 
     @cached_property
-    def _surface(self) -> OuterSurface:
-        return OuterSurface(self._world.scene, self._radius_m)
+    def _around(self) -> tuple[np.ndarray, np.ndarray]:
+        return around_pois(self._world.scene, self._world.elements)
 
 
 def _side_by_side(look: _Shown, ringed: bool) -> Image.Image:

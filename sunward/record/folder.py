@@ -18,7 +18,10 @@ from sunward.mission.file import load_mission, save_mission
 from sunward.mission.settings import Mission
 
 FORMAT = 1
-_TEXT_COLUMNS = "name", "class", "part", "frame", "reason", "damage_kind", "verdict", "damage_frame"
+_TEXT_COLUMNS = (
+    *("name", "class", "part", "frame", "reason", "kind", "verdict", "outcome"),
+    *("damage_kind", "damage_frame"),
+)
 
 
 def check_unused(folder: Path | None) -> None:
@@ -92,7 +95,20 @@ class Run:
     @cached_property
     def pois(self) -> list[dict[str, Any]]:
         """The rows of pois.csv, with numbers as numbers and empty cells as None."""
-        with (self.folder / "pois.csv").open(encoding="utf-8", newline="") as file:
+        return self._table("pois.csv")
+
+    @cached_property
+    def findings(self) -> list[dict[str, Any]]:
+        """The rows of findings.csv, likewise; none for a run with no surface map."""
+        return self._table("findings.csv") if "findings" in self.summary else []
+
+    @cached_property
+    def planted(self) -> list[dict[str, Any]]:
+        """The rows of planted.csv, likewise."""
+        return self._table("planted.csv") if self.summary.get("pieces") else []
+
+    def _table(self, name: str) -> list[dict[str, Any]]:
+        with (self.folder / name).open(encoding="utf-8", newline="") as file:
             return [
                 {key: _cell(key, text) for key, text in row.items()} for row in csv.DictReader(file)
             ]

@@ -1,9 +1,8 @@
-"""pois.csv, and the frames that it names."""
+"""pois.csv."""
 
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from gnc_core.messages import Observations, Truth
 from sunward.record.damage_log import DamageLog
@@ -18,19 +17,16 @@ class PoiLog:
 
     def __init__(self, grading: Grading, folder: Path) -> None:
         self._scene, self._folder, count = grading.world.scene, folder, len(grading.lightable.mask)
-        self.grades, self._damage, self.frames = grading.pois(), DamageLog(grading.world, folder), 0
+        self.grades, self._damage = grading.pois(), DamageLog(grading.world, folder)
         self._header, self._lines, self._stale = "", [""] * count, set(range(count))
 
-    def observe(self, truth: Truth, observations: Observations) -> bool:
-        """Take in a frame and its answer. Return whether they told anything new."""
+    def observe(self, truth: Truth, observations: Observations, name: str | None) -> bool:
+        """Take in a frame, its answer and its file's name. Return whether it tells anything new."""
         assert truth.frame is not None
-        self.frames, image = self.frames + 1, truth.frame.image
+        image = truth.frame.image
         new, in_view = self.grades.observe(truth, observations)
-        name = f"frames/{self.frames:05d}.png" if image.size else None
         news = bool(name and self._damage.observe(observations, image, name)) or bool(new.size)
         self._stale.update(in_view.tolist(), observations.poi_id.tolist())
-        if name and news:
-            Image.fromarray(image).save(self._folder / name, compress_level=1)
         for i in new.tolist():
             self.grades.sightings[i]["frame"] = name
         return news
@@ -44,9 +40,10 @@ class PoiLog:
             write_whole(self._folder / "pois.csv", "".join([self._header, "\n", *self._lines]))
         self._stale.clear()
 
-    def summary(self) -> dict[str, object]:
+    def summary(self, mapped: bool) -> dict[str, object]:
         """Return the entries of summary.json that are about POIs and their damage."""
-        return self.grades.summary() | self._damage.summary(np.isfinite(self.grades.inspected_s))
+        entries = self.grades.summary() | self._damage.summary(np.isfinite(self.grades.inspected_s))
+        return entries if mapped else entries | {"checked_area_share": self._damage.checked_share()}
 
     def _row(self, i: int, ending: str) -> dict[str, object]:
         model, pois, grades = self._scene.model, self._scene.pois, self.grades

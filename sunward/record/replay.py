@@ -8,11 +8,12 @@ import numpy as np
 
 from gnc_core.errors import InputError
 from gnc_core.messages import Step
+from gnc_ros import topics
 from sunward.bag_reader import Bag, storage_files
 from sunward.console import OUT
 from sunward.mission.resolve import resolve
 from sunward.record.folder import Run, check_unused, create_run_folder
-from sunward.record.recorder import Recorder, provenance
+from sunward.record.recorder import MAPPED_BY, Recorder, provenance
 from sunward.report.single import finish_run, with_target
 from sunward.sides.together import Sides
 from sunward.training.train import ensure_trained
@@ -64,6 +65,9 @@ def _sides(bag: Bag, target: Path | None, metric: str) -> Sides:
         # The first release held flights to less, and a flight is graded by what it was held to.
         safety = mission.safety.model_copy(update={"clear_orbits": 0.0, "drag_error": 0.0})
         mission = mission.model_copy(update={"safety": safety})
+    if "at" not in mission.damage.model_fields_set:  # That release put all damage beside POIs.
+        damage = mission.damage.model_copy(update={"at": "pois"})
+        mission = mission.model_copy(update={"damage": damage, "goal": "pois"})
     if mission.target.file is not None and not mission.target.file.is_file():
         raise InputError(
             f"'{bag.path}' was flown around '{mission.target.file}', which is not there. "
@@ -107,6 +111,18 @@ def _check_pois(bag: Bag, sides: Sides) -> None:
         )
 
 
+def _check_survey(bag: Bag, sides: Sides) -> None:
+    """The recorded changes of the map go by the elements' ids."""
+    held = [any(True for _ in bag.packets([topic])) for topic in (topics.IMAGE, *topics.SURVEY)]
+    if held[0] and not all(held):
+        fault = f"lacks {' or '.join(topic.name for topic in topics.SURVEY)}"
+    elif bag.provenance["elements"] != len(sides.world.elements):
+        fault = "has a map of other elements"
+    else:
+        return
+    raise InputError(f"'{bag.path}' {fault}. Make the map anew with `sunward rescore`.")
+
+
 def _replay(bag: Bag, sides: Sides, out: Path | None, caveat: str, rescoring: bool) -> Path:
     if next(bag.steps(), None) is None:
         raise InputError(f"'{bag.path}' holds no whole step. Record all of the topics.")
@@ -114,7 +130,9 @@ def _replay(bag: Bag, sides: Sides, out: Path | None, caveat: str, rescoring: bo
     facts.pop("model_sha256", None)  # The summary names the model that it was graded against.
     if rescoring:
         facts.pop("metric", None)  # The name of an outside node.
-        facts["weights_sha256"] = provenance(sides)["weights_sha256"]
+        facts |= {key: provenance(sides)[key] for key in ("weights_sha256", MAPPED_BY, "elements")}
+    elif facts.get(MAPPED_BY):
+        _check_survey(bag, sides)
     folder = create_run_folder(sides.mission, out)
     recorder, next_s, whole, ending = Recorder(sides.grading, folder, facts), 0.0, True, ""
     try:

@@ -9,11 +9,13 @@ from gnc_core.messages import State, Step
 from gnc_ros import convert, topics
 from gnc_ros.markers import ARROW, LINE_STRIP, SPHERE_LIST, marker
 from gnc_ros.wire import Packet, header, msgs, pack
+from orbit_sim.grading.area import AreaGrades
 from sunward.record.scene_markers import scene_markers
+from sunward.record.surface_topics import surface_packets
 from sunward.sides.grading import Grading
 
 _POSE_EVERY_S = 10.0
-_DRAWINGS_PER_ORBIT = 60
+_DRAWINGS_PER_ORBIT, _MAPS_PER_ORBIT = 60, 10
 _SUNLIGHT_LX = 133_000.0
 _POI_COLOURS = {
     "inspected": (0.2, 0.9, 0.3, 1.0),
@@ -27,7 +29,7 @@ class Telemetry:
 
     def __init__(self, grading: Grading) -> None:
         self._world, self._lightable = grading.world, grading.lightable.mask
-        self._pose_due_s = self._drawing_due_s = 0.0
+        self._pose_due_s = self._drawing_due_s = self._map_due_s = 0.0
         self._flown_m: list[np.ndarray] = []
         self._inspected = -1
 
@@ -48,8 +50,8 @@ class Telemetry:
             pack(topics.SCENE_MARKERS, msgs.MarkerArray(scene_markers(self._world))),
         ]
 
-    def step(self, step: Step, inspected_s: np.ndarray) -> list[Packet]:
-        """Return what is due at a step, given when each POI was inspected."""
+    def step(self, step: Step, inspected_s: np.ndarray, area: AreaGrades | None) -> list[Packet]:
+        """Return what is due at a step, given when each POI was inspected, and any surface map."""
         state, last = step.truth.state, bool(step.plan.ending)
         if state.t_s < self._pose_due_s and step.truth.frame is None and not last:
             return []
@@ -65,6 +67,9 @@ class Telemetry:
         if t_s >= self._drawing_due_s or last:
             self._drawing_due_s = t_s + ephemeris.period_s / _DRAWINGS_PER_ORBIT
             packets += [self._flight(step, sun_hill, fraction), *self._pois(inspected_s < np.inf)]
+        if area and (t_s >= self._map_due_s or last):
+            self._map_due_s = t_s + ephemeris.period_s / _MAPS_PER_ORBIT
+            packets += surface_packets(t_s, area)
         return packets
 
     def _transforms(self, state: State) -> Packet:

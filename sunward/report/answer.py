@@ -6,6 +6,7 @@ from typing import Any
 
 from sunward.record.folder import Run
 from sunward.report.margins import margin_rows
+from sunward.report.surface import has_map, lightable_share, percent
 
 _GREEN, _AMBER, _PINK, _BLUE, _GREY = "#22b573", "#f5a623", "#ec4f8f", "#6f9bff", "#a4adbd"
 _RED, _VIOLET, _TEAL, _SAND = "#ff3b30", "#b565ff", "#3fc6d8", "#d9c88a"
@@ -109,13 +110,14 @@ def figures(run: Run) -> list[Figure]:
     bound = s["t95_bound_s"]
     keep_out = f"keep-out radius {s['keep_out_radius_m']:.4g} m"
     return [
+        *(_surface(s) if has_map(run) else ()),
         Figure(
             "Inspected",
             f"{s['inspected']} of {s['pois']}",
             "points of interest (POIs)",
             alarm=not s["inspected"],
         ),
-        _damage(s),
+        *(() if has_map(run) else [_damage(s)]),
         _legibility(s),
         Figure("Missed", str(s["pois"] - s["inspected"]), f"{left} of them were in reach and lit"),
         Figure(
@@ -127,6 +129,20 @@ def figures(run: Run) -> list[Figure]:
         Figure("Keep-out margin", "not flown", keep_out)
         if s["min_range_m"] is None
         else Figure("Keep-out margin", f"{_margin_m(s):.3g} m", keep_out, _margin_m(s) < 0),
+    ]
+
+
+def _surface(s: dict[str, Any]) -> list[Figure]:
+    doubts = s["findings"] - s["findings_suspect"]
+    of_all = f"of the lightable area; {percent(s['checked_area_share'])} of all"
+    return [
+        Figure(
+            "Suspect findings",
+            str(s["findings_suspect"]),
+            f"and {doubts} that need a second look",
+            alarm=bool(s["findings"]),
+        ),
+        Figure("Checked", percent(lightable_share(s)), of_all, alarm=lightable_share(s) < 0.5),
     ]
 
 

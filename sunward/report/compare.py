@@ -28,7 +28,7 @@ def write_comparison(runs: Sequence[Run], out: Path | None = None) -> Path:
             f"{n}. {w}" for n, r in zip(names, runs, strict=True) if (w := answer.warning(r))
         ],
         statuses=[run.summary["status"] for run in runs],
-        figures=list(zip(*map(answer.figures, runs), strict=True)),
+        figures=_figures(runs),
         settings={key: row for key, row in values.items() if len(set(row)) > 1},
         disputed=_disputed(runs),
         data={
@@ -38,6 +38,16 @@ def write_comparison(runs: Sequence[Run], out: Path | None = None) -> Path:
             ]
         },
     )
+
+
+def _figures(runs: Sequence[Run]) -> list[list[answer.Figure]]:
+    """Return a row for each figure that any of the runs has."""
+    by_label = [{figure.label: figure for figure in answer.figures(run)} for run in runs]
+    labels = dict.fromkeys(label for figures in by_label for label in figures)
+    return [
+        [figures.get(label, answer.Figure(label, "not measured", "")) for figures in by_label]
+        for label in labels
+    ]
 
 
 def _brief(value: object) -> str:

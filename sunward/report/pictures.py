@@ -45,24 +45,24 @@ def read_pictures(run: Run) -> Pictures:
     close_up_bytes = _BUDGET_BYTES // sum(map(len, pois_in.values()))
 
     def read(name: str) -> None:
-        image = _open(run, name)
+        image = open_picture(run, name)
         if image is None:
             pictures.unreadable.append(name)
             return
         if name in shown:
-            pictures.frames[name] = _data_url(image, _FRAME_PX, _BUDGET_BYTES // len(shown))
+            pictures.frames[name] = data_url(image, _FRAME_PX, _BUDGET_BYTES // len(shown))
         half = round(_CLOSE_UP_SHARE * max(image.size) / 2)
         for poi in pois_in[name]:
             if poi["u_px"] is not None:
                 u, v = round(poi["u_px"]), round(poi["v_px"])
                 crop = image.crop((u - half, v - half, u + half + 1, v + half + 1))
-                pictures.close_ups[poi["id"]] = _data_url(crop, _CLOSE_UP_PX, close_up_bytes)
+                pictures.close_ups[poi["id"]] = data_url(crop, _CLOSE_UP_PX, close_up_bytes)
 
     searched = [poi["id"] for poi in run.pois if poi["damage_frame"]]
 
     def read_look(poi_id: int) -> None:
-        if image := _open(run, f"looks/{poi_id}.png"):
-            pictures.looks[poi_id] = _data_url(image, _CLOSE_UP_PX, _BUDGET_BYTES // len(searched))
+        if image := open_picture(run, f"looks/{poi_id}.png"):
+            pictures.looks[poi_id] = data_url(image, _CLOSE_UP_PX, _BUDGET_BYTES // len(searched))
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(read_look, searched))
@@ -70,7 +70,7 @@ def read_pictures(run: Run) -> Pictures:
     return pictures
 
 
-def _open(run: Run, name: str) -> Image.Image | None:
+def open_picture(run: Run, name: str) -> Image.Image | None:
     """A table from someone else must not pull files from outside its folder into the page."""
     path = (run.folder / name).resolve()
     if not path.is_relative_to(run.folder.resolve()):
@@ -82,7 +82,7 @@ def _open(run: Run, name: str) -> Image.Image | None:
         return None
 
 
-def _data_url(image: Image.Image, side_px: int, max_bytes: int) -> str:
+def data_url(image: Image.Image, side_px: int, max_bytes: int) -> str:
     """Return the image as WebP, made smaller until it fits."""
     image, side_px = image.copy(), min(side_px, int(np.sqrt(8 * max_bytes)))
     while True:

@@ -8,7 +8,7 @@ from inspection_scene.craft.chaser import chaser_parts
 from inspection_scene.load.target import load_target
 from sunward.mission.settings import Mission
 from sunward.record.folder import Run
-from sunward.report import answer, flight
+from sunward.report import answer, flight, surface
 from sunward.report.margins import margin_rows
 from sunward.report.mesh import mesh_data
 from sunward.report.page import page_path, write_page
@@ -53,6 +53,7 @@ def write_report(
         remarks=remarks(run),
         aftermath=aftermath(run),
         figures=answer.figures(run),
+        surface=surface.has_map(run) and _surface(run),
         margins=margin_rows(run.summary),
         events=[(answer.duration(e["t_s"]), e["event"]) for e in run.summary["events"]],
         facts=answer.flattened(run.summary),
@@ -69,6 +70,17 @@ def write_report(
             "frameSize": [camera.width_px, camera.height_px],
         },
     )
+
+
+def _surface(run: Run) -> dict[str, Any]:
+    return {
+        "findings": run.findings[: surface.MAX_PICTURES],
+        "pictures": surface.finding_pictures(run),
+        "maps": surface.map_pictures(run),
+        "shares": surface.shares(run.summary),
+        "planted": surface.planted(run.summary),
+        "percent": surface.percent,
+    }
 
 
 def _target(

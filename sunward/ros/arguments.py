@@ -100,6 +100,9 @@ class LaunchArguments(Settings):
                 "'testbed.enabled' true. Start from mission:=atmos."
             )
         if self.inspection_package:
+            if mission.goal == "surface":
+                raise InputError("Your inspection node makes no surface map. Set 'goal' to pois.")
             forecast = mission.forecast or "shadow"
-            return mission.model_copy(update={"metric": forecast, "forecast": forecast})
+            own = {"metric": forecast, "forecast": forecast, "goal": "pois"}
+            return mission.model_copy(update=own)
         return mission

@@ -64,7 +64,7 @@ def _build(name: str, node: Any) -> "LockstepNode | WallNode":
     from inspection_metric.inspection_node import InspectionNode
     from orbit_sim.simulator_node import SimulatorNode
     from sunward.mission.file import load_mission
-    from sunward.record.recorder import provenance
+    from sunward.record.recorder import MAPPED_BY, provenance
     from sunward.ros.recorder_node import RecorderNode
     from sunward.ros.testbed import make_node
     from sunward.sides.together import Sides
@@ -104,7 +104,7 @@ def _build(name: str, node: Any) -> "LockstepNode | WallNode":
     if node.declare_parameter("external", False).value:
         facts["renderer"] = "external"
     if outside := node.declare_parameter("inspection_node", "").value:
-        facts["metric"] = outside
+        facts |= {"metric": outside, MAPPED_BY: None}
     if wall_clock:
         facts["wall_clock"] = True
     return RecorderNode(node, sides.grading, folder, facts, timeout_s)

@@ -14,7 +14,7 @@ from gnc_ros.node import LockstepNode
 from gnc_ros.topics import Topic
 from gnc_ros.wire import pack, stamp
 from sunward.record.bag import FlightLog
-from sunward.record.recorder import Recorder
+from sunward.record.recorder import MAPPED_BY, Recorder
 from sunward.sides.grading import Grading
 
 _WARN_AFTER_S = 2.0
@@ -33,6 +33,7 @@ class RecorderNode(LockstepNode):
     ) -> None:
         outputs = *topics.TELEMETRY, topics.DIAGNOSTICS, topics.RECEIPT
         self._extra, self._seed = grading.world.mission.extra_topics, grading.world.mission.seed
+        self._extra += topics.SURVEY if provenance[MAPPED_BY] else ()
         super().__init__(node, (*topics.STEP, *self._extra), outputs, timeout_s)
         self._recorder = Recorder(grading, folder, provenance)
         self._log = FlightLog(grading, folder, provenance, self.send)
@@ -48,7 +49,7 @@ class RecorderNode(LockstepNode):
                     plan, self._t_s = step.plan, step.plan.t_s
                     self.started = steps > 1  # A testbed waits at the first to be enabled.
                     last = recorder.step(step)
-                    log.step(step, recorder.inspected_s)
+                    log.step(step, recorder.inspected_s, recorder.area)
                     if last:
                         break
                     if steps % topics.RECEIPT_STEPS == 0:

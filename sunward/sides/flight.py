@@ -1,5 +1,7 @@
 """The flight side: the onboard model, and the components that fly on it."""
 
+from functools import partial
+
 from gnc_control.attitude import AttitudeController
 from gnc_control.thrust import ThrustController
 from gnc_control.unloading import Unloader
@@ -11,11 +13,13 @@ from gnc_navigation.kalman import Kalman
 from gnc_navigation.truth import TruthNavigation
 from gnc_planning.context import PlanningContext
 from gnc_planning.discrete import DiscretePlanner
+from gnc_planning.goals import AreaGoals, PoiGoals
 from gnc_planning.safety.camera_watch import CameraWatch
 from gnc_planning.trajectory import TrajectoryPlanner
 from inspection_metric.checked import CheckedMetric
 from inspection_metric.damage.detector import Detector
 from inspection_metric.damage.examiner import Examiner
+from inspection_metric.damage.prospects import chance_of_checking
 from inspection_metric.inspector import Inspector, OnboardInspector
 from sunward.mission.settings import Mission
 from sunward.sides.nominal import Nominal
@@ -46,9 +50,9 @@ class Flight(Nominal):
     def inspector(self, metric: str | None = None) -> OnboardInspector:
         """Return the inspection component, or one that only scores, with another metric."""
         m, detector, name = self.mission, None, metric or self.mission.metric
-        if m.detection.enabled and not metric:
-            examiner = Examiner(self.scene, m.detection, m.camera, m.render)
-            detector = Detector(examiner, self.scene.feature_size_m)
+        if m.surveys and not metric:
+            examiner = Examiner(self.scene, self.elements, m.detection, m.camera, m.render)
+            detector = Detector(examiner, self.surface_map())
         inspector = Inspector(self.scene, CheckedMetric(name, self.metric(name)), m.seed, detector)
         return OnboardInspector(inspector, self.camera, self.ephemeris)
 
@@ -70,9 +74,14 @@ class Flight(Nominal):
 
     def discrete_planner(self) -> DiscretePlanner:
         """Return the discrete planner component."""
-        context, watch = self.planning_context(), CameraWatch(self.mission.camera)
-        planner = load_plugin("planner", self.mission.planner)(context)
-        return DiscretePlanner(context, planner, self.monitor, watch)
+        m, context = self.mission, self.planning_context()
+        planner = load_plugin("planner", m.planner)
+        if m.goal == "surface":
+            forecast = partial(chance_of_checking, self.scene)
+            goals: PoiGoals = AreaGoals(context, planner, self.surface_map(), forecast)
+        else:
+            goals = PoiGoals(context, planner)
+        return DiscretePlanner(goals, self.monitor, CameraWatch(m.camera))
 
     def trajectory_planner(self) -> TrajectoryPlanner:
         """Return the trajectory planner component."""

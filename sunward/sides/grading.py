@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from inspection_scene.pois.lightable import Lightable, find_lightable
+from inspection_scene.pois.lightable import Lightable, find_lightable, lit_area
+from orbit_sim.grading.area import AreaGrades
 from orbit_sim.grading.judge import Judge
 from orbit_sim.grading.pois import PoiGrades
 from sunward.sides.world import World
@@ -33,6 +34,13 @@ class Grading:
 
         world, render = self.world, self.world.mission.render
         return can_be_legible(world.true_scene, world.imager.settings, render, world.ephemeris)
+
+    def area(self) -> AreaGrades:
+        """Return the record of the surface, before any frame."""
+        world, elements = self.world, self.world.true_elements
+        lit = lit_area(world.true_scene.of(elements), world.ephemeris)
+        feature_m = world.scene.feature_size_m
+        return AreaGrades(world.surface_map(), elements, lit, world.damage, feature_m)
 
     def pois(self) -> PoiGrades:
         """Return the record of the POIs, before any frame."""

@@ -12,6 +12,9 @@ from inspection_scene.model import TargetModel
 from inspection_scene.pois.choose import make_pois
 from inspection_scene.rays import RayCaster
 from inspection_scene.scene import Scene, mean_earth
+from inspection_scene.surface.elements import Elements, outer_elements
+from inspection_scene.surface.map import SurfaceMap
+from inspection_scene.surface.space import Space
 from sunward.mission.resolve import make_monitor
 from sunward.mission.settings import Mission
 
@@ -60,6 +63,15 @@ class Nominal:
         pois = make_pois(self.model, caster, mission.pois, mission.seed)
         scene = Scene(self.model, caster, pois, mission.limits, self.camera)
         return scene.under(mean_earth(self.ephemeris)) if mission.render.sky else scene
+
+    @cached_property
+    def elements(self) -> Elements:
+        """The model's outer surface."""
+        return outer_elements(self.scene)
+
+    def surface_map(self) -> SurfaceMap:
+        """Return a map on which nothing has been seen."""
+        return SurfaceMap(self.elements, Space(self.model.radius_m))
 
     @cached_property
     def monitor(self) -> Monitor:

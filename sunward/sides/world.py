@@ -9,12 +9,14 @@ from inspection_scene.rays import RayCaster
 from inspection_scene.render.earth_map import load_earth_map
 from inspection_scene.render.variant import choose_variant
 from inspection_scene.scene import Scene
-from orbit_sim.damage.planting import Damage, damaged, plant_damage
+from inspection_scene.surface.elements import Elements
+from orbit_sim.damage.piece import Damage, damaged
+from orbit_sim.damage.planting import plant_damage
 from orbit_sim.imager import Imager
 from orbit_sim.sensors import Sensors, first_estimate
 from orbit_sim.simulator import Simulator
 from orbit_sim.start import start_attitude
-from orbit_sim.true_target import true_target, weathered
+from orbit_sim.true_target import true_target, turned, weathered
 from orbit_sim.vehicle import Vehicle
 from sunward.mission.settings import Mission
 from sunward.sides.nominal import Nominal
@@ -30,6 +32,8 @@ class World(Nominal):
     def check(self, renders_here: bool = True) -> None:
         """Refuse what only building the true target and the camera shows."""
         self.damage  # noqa: B018  Building it checks `pois`, `truth` and `damage`.
+        if self.mission.surveys:
+            self.elements  # noqa: B018  That checks the map's size, and caches it for the flight.
         camera, render = self.mission.camera, self.mission.render
         if camera.enabled and render.sky and render.earth_texture:
             load_earth_map(render.earth_texture)
@@ -46,10 +50,16 @@ class World(Nominal):
         return Scene(model, RayCaster(model), pois, mission.limits, self.camera)
 
     @cached_property
+    def true_elements(self) -> Elements:
+        """The elements where the parts really are."""
+        return turned(self.model, self.elements, self.mission.truth)[1]
+
+    @cached_property
     def damage(self) -> list[Damage]:
         """What is wrong with the true target."""
         m = self.mission
-        return plant_damage(m.damage, self.scene, self.true_scene, m.truth, m.seed)
+        scenes = self.scene, self.true_scene
+        return plant_damage(m.damage, *scenes, lambda: self.true_elements, m.truth, m.seed)
 
     @cached_property
     def imager(self) -> Imager:

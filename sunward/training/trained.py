@@ -41,11 +41,12 @@ def weights_of(name: str, mission: Mission, model: TargetModel) -> Path | None:
 def cached_weights(name: str, mission: Mission, model: TargetModel) -> Path:
     """Return the cache's entry for a model and camera. It serves every seed and orbit."""
     unseen = {"enabled", "position_m", "mount_rpy_deg", "min_interval_s"}
+    unseen |= {"focal_length_mm", "pixel_pitch_um"}  # The field of view follows from them.
     identity = (
         FORMAT,
         model.sha256,
         mission.camera.model_dump_json(exclude=unseen),
-        mission.limits.model_dump_json(),
+        mission.limits.model_dump_json(exclude={"standoff_m"}),
         mission.training.model_dump_json(),
         *(() if mission.render.sky else ("no sky",)),
     )

@@ -36,6 +36,7 @@ def cube_mission(folder, color=None, **overrides):
         "target.classes": {"*": CLASS},
         "pois.file": folder / "pois.csv",
         "metric": "geometric",
+        "goal": "pois",
         "metrics.full_range_m": 100,
         "duration_orbits": 0.6,
         "orbit.phase_deg": -90,

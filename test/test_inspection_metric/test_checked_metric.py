@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from report_helpers import cube_mission
-from test_damage import cube, facing_a_lit_poi
+from surface_helpers import craft, state_at
 
 from gnc_core.errors import InputError
 from inspection_metric.analytic import GeometricMetric
@@ -14,7 +14,7 @@ BLIND = {"metric": "geometric", "camera.enabled": False}
 
 
 def scored(sides):
-    state = facing_a_lit_poi(sides)[1]
+    state = state_at(sides, [0, 3, 7])
     return sides.flight.inspector().step(state, sides.world.imager.frame(state)).nu
 
 
@@ -32,12 +32,12 @@ def scored(sides):
 def test_a_bad_score_is_refused(answer, fault, tmp_path, monkeypatch):
     monkeypatch.setattr(GeometricMetric, "score", lambda _, views, *__: answer(len(views)))
     with pytest.raises(InputError, match=f"'geometric' gave {fault}.*`score`"):
-        scored(cube(tmp_path, **BLIND))
+        scored(craft(tmp_path, **BLIND))
 
 
 def test_a_list_of_flags_is_a_score(tmp_path, monkeypatch):
     monkeypatch.setattr(GeometricMetric, "score", lambda _, views, *__: [True] * len(views))
-    nu = scored(cube(tmp_path, **BLIND))
+    nu = scored(craft(tmp_path, **BLIND))
     assert nu.dtype == float and set(nu) == {1}
 
 

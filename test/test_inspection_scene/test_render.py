@@ -1,14 +1,13 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
-from render_helpers import DOWN, EARTH_M, WHITE, clutter, from_above, lighting, plate, renderer
+from render_helpers import EARTH_M, WHITE, clutter, from_above, lighting, plate, renderer
 from scipy.spatial.transform import Rotation
 
 from gnc_core.camera import Pinhole
@@ -149,18 +148,6 @@ def test_earthshine_matches_an_integral_over_the_globe(variant, altitude_m, tmp_
 def test_the_target_hides_the_earth_even_when_unlit(variant):
     frame = from_above(renderer([plate()], variant, sky=True), lighting(fraction=0.0))
     assert frame[MIDDLE].max() < 1e-6 and frame[:15].min() > 0.01
-
-
-def test_views_from_one_pose_share_their_guide_rays(monkeypatch):
-    camera = renderer(clutter(), "scalar", Pinhole(32, 32, 50.0))
-    first = camera.view(np.array([0.1, 0, 10.0]), DOWN, lighting(), 0)
-    views = first, replace(first, sun_target=np.array([0.6, 0, 0.8]), seed=99)
-    tracer, casts = camera._tracer, []
-    alone, cast = [tracer.trace(view)[0] for view in views], tracer._caster.first_hit
-    monkeypatch.setattr(tracer._caster, "first_hit", lambda *rays: casts.append(1) or cast(*rays))
-    for shared, own in zip(tracer.trace(*views), alone, strict=True):
-        np.testing.assert_equal(vars(shared), vars(own))
-    assert len(casts) == 1
 
 
 def test_llvm_agrees_with_mitsubas_own_path_tracer(monkeypatch):

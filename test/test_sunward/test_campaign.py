@@ -83,7 +83,7 @@ def test_shipped_studies_hold_valid_missions(study):
         ("cases: {a: , b: {camera.blurr_px: 1}}", "'b'.*Did you mean 'camera.blur_px'"),
         ("cases: {a: , b: {start.r_hill_m: [1, 0, 0]}}", "'b'.*keep-out"),
         ("cases: {a: , b: {pois.file: none.csv}}", "'b'.*none.csv"),
-        ("sweep: {damage.count: [1, 21]}", "count=21.*only 20 POIs"),
+        ("sweep: {damage.count: [1, 21], damage.at: [pois]}", "count=21.*only 20 POIs"),
         ("cases: {a: , b: {damage.sites: [{kind: stain, poi: 20}]}}", "'b'.*from 0 to 19"),
         ("cases: {b: {damage.sites: [{kind: stain, point: [99, 0, 0]}]}}", "'b'.*surface"),
         ("cases: {b: {camera.enabled: true, render.earth_texture: study.yaml}}", "'b'.*PNG"),

@@ -12,6 +12,7 @@ from sunward.preflight import preflight
 from sunward.sides.together import Sides
 
 BLIND = {"metric": "shadow", "camera.enabled": False}
+COARSE = {"limits.feature_size_m": 0.02, "camera.fov_deg": 20}
 SMALL = {"target.size_m": 1, "chaser.mass_kg": 12}
 CLOSING = {"planner": "greedy", "start.r_hill_m": [0, 60, 0], "start.v_hill_mps": [0, -0.25, 0]}
 LOW = {"orbit.altitude_m": 220e3, "environment.drag_m2pkg": 0.01}
@@ -35,7 +36,8 @@ def test_a_shipped_mission_passes_and_keeps_the_reference_sizes(name):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"limits.feature_size_m": 0.02}, "0.02 m spans 0.54 px.*'limits.feature_size_m'"),
+        (COARSE, "0.02 m spans 0.54 px.*'limits.feature_size_m'"),
+        ({"limits.feature_size_m": 0.02}, r"about \d+00 frames.*'limits.feature_size_m'"),
         ({"camera.blur_px": 9}, "takes 9 px.*'camera.blur_px'"),
         ({"chaser.inertia_kgm2": [3000, 4000, 5000]}, "wheels.*'chaser.max_wheel_momentum_nms'"),
         ({"chaser.max_slew_degps": 0.05}, "Raise 'chaser.max_slew_degps', or"),
@@ -61,7 +63,7 @@ def test_a_refusal_names_its_cause(settings, words):
 @pytest.mark.parametrize(
     ("settings", "key", "advice"),
     [
-        ({"limits.feature_size_m": 0.02}, "limits.feature_size_m", r"to ([\d.]+) or more"),
+        (COARSE, "limits.feature_size_m", r"to ([\d.]+) or more"),
         (BLIND | SMALL | {"limits.max_range_m": 3}, "limits.max_range_m", r"_m' to ([\d.]+\d)"),
     ],
 )
@@ -80,7 +82,7 @@ def test_a_filter_runs_own_file_flies_on_the_truth():
 
 
 def test_a_coarse_camera_may_fly_if_nothing_reads_its_pictures():
-    coarse = {"metric": "shadow", "limits.feature_size_m": 0.02}
+    coarse = COARSE | {"metric": "shadow"}
     assert "'detection.enabled'" in refusals(coarse)
     assert not refusals(coarse | {"detection.enabled": False})
 
@@ -92,4 +94,4 @@ def test_run_leaves_no_folder_and_preview_shows_the_same_check(tmp_path, capsys)
     assert not (tmp_path / "run").exists()
     sets = ["--set=limits.feature_size_m=0.02", "--set=pois.count=5", f"--out={tmp_path}/p.html"]
     assert str(CliRunner().invoke(app, ["preview", *sets]).exception) == str(refused.value)
-    assert "This mission is refused. A feature of 0.02 m" in (tmp_path / "p.html").read_text()
+    assert "This mission is refused. Checking about" in (tmp_path / "p.html").read_text()

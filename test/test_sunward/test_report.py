@@ -34,6 +34,7 @@ from sunward.report import mesh, pictures
 from sunward.report.compare import write_comparison
 from sunward.report.preview import write_preview
 from sunward.report.single import write_report
+from sunward.report.surface import percent
 
 DRAWN = "document.getElementById('view').data && !view.pending"
 FOLLOWED = f"""{DRAWN} && Object.values(view.node._fullLayout.scene._scene.getCamera().eye)
@@ -87,6 +88,7 @@ def point_at(page, poi):
         "([x, y, z]) => { view.eye = [x + 1e-3, y, z]; view.frame(4); }",
         [poi["x_m"], poi["y_m"], poi["z_m"]],
     )
+    page.locator("#view").scroll_into_view_if_needed()
     page.wait_for_function(FOLLOWED)
     x, y, _ = middle(page)
     for nudge in range(1000):  # Plotly looks under the mouse only when it moves.
@@ -158,16 +160,16 @@ def test_a_user_clicks_a_poi_moves_the_slider_and_filters(flown, browser):
 
 def test_suspects_come_first_with_the_expected_picture_and_the_margins(browser, tmp_path):
     damaged = {"damage.count": 6, "limits.feature_size_m": 0.15, "render.variant": "auto"}
-    run = fly_cube(tmp_path, **damaged)
+    run = fly_cube(tmp_path, **damaged, **{"damage.at": "pois", "damage.size_features": [1, 3]})
     suspects = [poi for poi in run.pois if poi["damage_flagged"]]
     with opened(browser, run.folder / "report.html", width=390) as page:
         assert page.locator(".tile", has_text="Suspect").locator("b").inner_text() == str(
-            len(suspects)
+            run.summary["findings_suspect"]
         )
         page.locator("#suspects .card", has_text=f"POI {suspects[-1]['id']}").click()
         assert suspects[-1]["name"] in page.inner_text("#detail h3")
         assert page.locator("#detail .look").inner_text().split() == ["seen", "expected"]
-        assert f"{run.summary['checked_area_share']:.1%}" in page.inner_text(".tiles >> nth=0")
+        assert percent(run.summary["checked_area_share"]) in page.inner_text(".tiles >> nth=0")
         assert page.locator("#margins .tile").count() == len(run.summary["margins"])
         page.select_option("[name=state]", "suspect")
         assert page.locator("#gallery .card").count() == len(suspects)

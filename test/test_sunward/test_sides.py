@@ -30,7 +30,7 @@ def mutable_objects(*roots):
         if (
             id(item) in seen
             or isinstance(item, PROGRAM + VALUES)
-            or type(item).__name__ == "nb_func"
+            or type(item).__name__ in ("nb_func", "object")  # A bare sentinel holds nothing.
         ):
             continue
         seen[id(item)] = item

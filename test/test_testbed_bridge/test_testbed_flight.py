@@ -51,7 +51,7 @@ def test_a_planar_mission_is_planned_in_the_plane_and_tracked(planner):
     flight = RoomFlight(sides).fly()
     assert_stopped_clear(flight)
     assert flight.plan.ending and not flight.bridge.fault
-    assert rms(flight.misses_m) < 0.02 and flight.discrete.progress.inspected.sum() >= 3
+    assert rms(flight.misses_m) < 0.02 and flight.discrete.goals.progress.inspected.sum() >= 3
     paths, slews = ({getattr(plan, name) for plan in flight.plans} for name in ("path", "slew"))
     assert any(path.accel_hill_mps2.any() for path in paths) and len(slews) > 2
     for path in paths:
@@ -72,7 +72,7 @@ def test_a_flyer_with_six_freedoms_leaves_the_plane():
     flight = RoomFlight(sides).fly().finish()
     assert flight.plan.ending and not flight.bridge.fault and rms(flight.misses_m) < 0.02
     assert np.ptp([body.r_m[2] for body in flight.bodies]) > 0.1
-    assert flight.discrete.progress.inspected.sum() >= 3
+    assert flight.discrete.goals.progress.inspected.sum() >= 3
 
 
 def test_nothing_moves_until_enabled_and_disabling_is_immediate(sides):

@@ -1,0 +1,150 @@
+"""What the planner flies to see: the POIs, or those and points drawn from the unchecked area."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gnc_core.chance import generator
+from gnc_core.messages import Observations, State
+from gnc_core.survey import Area
+from gnc_core.views import FrameViews, Views
+from gnc_planning.aiming import Aimer
+from gnc_planning.context import Planner, PlanningContext
+from gnc_planning.progress import Progress
+from inspection_scene.model import Pois
+from inspection_scene.pois.lightable import lit_within
+from inspection_scene.surface.findings import find
+from inspection_scene.surface.map import SurfaceMap
+
+_LASTS_ORBITS = 1 / 8
+"""A draw is kept at least this long, as a planner's tables are slow to make."""
+_CANDIDATES, _MOST_DOUBTS = 12, 40
+_LEAST_PATCH_SHARE = 4e-4
+"""No patch stands for less of the outer area than this."""
+_TRIED_WEIGHT = 0.3
+"""Of an element whose looks were inconclusive though lit and resolved: more may be so too."""
+
+
+class PoiGoals:
+    """The mission's POIs, with the planner and the aimer that work on them."""
+
+    def __init__(
+        self, context: PlanningContext, make_planner: Callable[[PlanningContext], Planner]
+    ) -> None:
+        self._make_planner = make_planner
+        self._start(context)
+
+    def _start(self, context: PlanningContext) -> None:
+        self.context, self.planner = context, self._make_planner(context)
+        self.progress = Progress(context.outlook, context.settings.min_nu, context.safety)
+        self.aimer = Aimer(context, self.planner, self.progress)
+
+    def see(self, state: State, observations: Observations) -> FrameViews:
+        """Take in the answer to a frame, and return the goals that are in it."""
+        views, uv_px = self.context.scene.in_frame(state, self.context.ephemeris)
+        self.progress.update(views, uv_px, observations)
+        return views
+
+    def renew(self, t_s: float) -> None:
+        """Get ready for a routing."""
+
+    def ending(self, t_s: float) -> str:
+        """Return why the inspection is over, if it is."""
+        if self.progress.hopeful(t_s).size:
+            return ""
+        return "nothing_to_gain" if self.progress.wanted.size else "all_inspected"
+
+
+class AreaGoals(PoiGoals):
+    """For each routing: the POIs that are left, the doubtful findings, and patches of area.
+
+    A patch is an element that is drawn by area from those that are unchecked and will be lit. So
+    the same number of them gives an ever finer picture of what is left. To the planner, which is
+    built anew for each draw, all of these are POIs.
+    """
+
+    def __init__(
+        self,
+        context: PlanningContext,
+        make_planner: Callable[[PlanningContext], Planner],
+        surface: SurfaceMap,
+        forecast: Callable[[Views], np.ndarray],
+    ) -> None:
+        """`forecast` gives the chance that a view checks an element."""
+        self._mission, self._make_planner, self._surface = context, make_planner, surface
+        self._area_forecast, self._of_elements = forecast, context.scene.of(surface.elements)
+        self._poi_id, self._element_id = np.arange(len(context.scene.pois)), np.zeros(0, int)
+        self._draw(0.0)
+
+    def see(self, state: State, observations: Observations) -> FrameViews:
+        """Take in the answer to a frame, and return the goals that are in it."""
+        assert observations.survey
+        self._surface.apply(observations.t_s, observations.survey.changes)
+        own, checked = np.isin(observations.poi_id, self._poi_id), self._checked()
+        ids = np.r_[self._poi_id.searchsorted(observations.poi_id[own]), checked]
+        nu = np.r_[observations.nu[own], np.ones(len(checked))]
+        admitted = np.r_[observations.admitted[own], np.ones(len(checked), bool)]
+        return super().see(state, Observations(observations.t_s, ids, nu, admitted))
+
+    def renew(self, t_s: float) -> None:
+        """Draw again, unless the last draw is recent."""
+        if t_s >= self._drawn_s + _LASTS_ORBITS * self._mission.motion.period_s:
+            before, keys = self.progress, self._keys()
+            self._poi_id = self._poi_id[~before.inspected[: len(self._poi_id)]]
+            self._draw(t_s)
+            _, old, new = np.intersect1d(keys, self._keys(), return_indices=True)
+            self.progress.take_over(before, old, new)
+
+    def ending(self, t_s: float) -> str:
+        """The inspection is over once a new draw holds nothing to hope for."""
+        return "all_checked" if t_s == self._drawn_s and super().ending(t_s) else ""
+
+    def _checked(self) -> np.ndarray:
+        return len(self._poi_id) + np.flatnonzero(self._surface.checked(self._element_id))
+
+    def _keys(self) -> np.ndarray:
+        return np.r_[self._poi_id, -1 - self._element_id]
+
+    def _draw(self, t_s: float) -> None:
+        mission, surface = self._mission, self._surface
+        findings = find(surface, mission.scene.feature_size_m)
+        doubts = np.array([f.middle for f in findings if f.verdict == Area.NEEDS_SECOND_LOOK], int)
+        doubts = generator(mission.seed, "doubts", t_s).permutation(doubts[self._lit(doubts, t_s)])
+        self._element_id = np.union1d(doubts[:_MOST_DOUBTS], self._patches(t_s))
+        if not len(self._keys()):  # A planner needs some goal, if only one that is met.
+            self._element_id = np.zeros(1, int)
+        pois = _joined((mission.scene.pois, self._poi_id), (surface.elements, self._element_id))
+        scene, self._drawn_s = mission.scene.of(pois), t_s
+        self._start(replace(mission, scene=scene, forecast=self._forecast, from_s=t_s))
+        self.progress.inspected[self._checked()] = True
+
+    def _patches(self, t_s: float) -> np.ndarray:
+        mission, state, area_m2 = self._mission, self._surface.state, self._surface.elements.area_m2
+        weight = np.where(state == Area.INCONCLUSIVE, _TRIED_WEIGHT, state < Area.CLEAR) * area_m2
+        most, left = mission.settings.patches, weight.sum() / area_m2.sum()
+        if not left:
+            return np.zeros(0, int)
+        rng = generator(mission.seed, "patches", t_s)
+        ids = rng.choice(len(weight), _CANDIDATES * most, p=weight / weight.sum())
+        lit = self._lit(ids, t_s)
+        return ids[lit][: min(most, int(left * lit.mean() / _LEAST_PATCH_SHARE))]
+
+    def _lit(self, ids: np.ndarray, t_s: float) -> np.ndarray:
+        ephemeris = self._mission.ephemeris
+        return lit_within(self._of_elements, ids, ephemeris, t_s, ephemeris.duration_s)
+
+    def _forecast(self, views: Views) -> np.ndarray:
+        nu, own = self._area_forecast(views), views.poi_id < len(self._poi_id)
+        if own.any():
+            pois = views[own]
+            nu[own] = self._mission.forecast(replace(pois, poi_id=self._poi_id[pois.poi_id]))
+        return nu
+
+
+def _joined(*chosen: tuple[Pois, np.ndarray]) -> Pois:
+    names = "r_target_m", "normal_target", "class_id", "part_id"
+    r_m, normal, class_id, part_id = (
+        np.concatenate([getattr(points, name)[ids] for points, ids in chosen]) for name in names
+    )
+    return Pois(r_m, normal, class_id, part_id, ("",) * len(r_m))
