@@ -21,7 +21,7 @@ _BLANK = _SEAL + b"0" * 64
 class Weights:
     """A network on ONNX Runtime."""
 
-    def __init__(self, path: Path, metric: str) -> None:
+    def __init__(self, path: Path, metric: str, threads: int = 1) -> None:
         from inspection_metric.runtime import open_session
 
         fix = "Point 'metrics.weights' at a file from `sunward train`, or train this one again."
@@ -36,7 +36,7 @@ class Weights:
         if _sealed(before + _BLANK + after[64:]) != content:
             raise InputError(f"{path} is damaged, or is not a Sunward weights file. {fix}")
         self.sha256 = hashlib.sha256(content).hexdigest()
-        self._session = open_session(content)
+        self._session = open_session(content, threads)
         self.metadata = json.loads(self._session.get_modelmeta().custom_metadata_map["sunward"])
         found = self.metadata["metric"], self.metadata["format"]
         if found != (metric, FORMAT):

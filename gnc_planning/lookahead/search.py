@@ -1,5 +1,8 @@
 """Simulated annealing over impulses. It is bounded by steps, not by the clock, so it repeats."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 
 from gnc_core.compiled import compiled
@@ -15,6 +18,7 @@ from gnc_planning.lookahead.cost import (
 _BURN_COST = 0.02  # For each impulse, so that tiny ones are dropped.
 _SAFE = 1e-3  # A breach this small, in berths, is well within the horizon's margins.
 _POPULATIONS = (32, 16, 8, 4, 2, 1)
+_SHARES = 4  # The sketches are priced on this many threads.
 _AT_STAKE = 10  # A move wins about one POI in this many, which with the weights scales the cost.
 _HOT, _COLD = 0.03, 0.002  # Temperatures, on that scale.
 _PENALTIES, _SKETCH_PENALTY = (1.2, 12.0), 0.3  # The price of a berth of breach, on that scale.
@@ -46,10 +50,9 @@ def search(
         parents = population[: max(count // 2, 1) if stage else count]
         starts = [parents[i % len(parents)] for i in range(count)] + [dv] * (stage == stages - 1)
         draws = rng.random((len(starts), 1 + steps // stages // len(starts), 8))
-        runs = [
-            _anneal(horizon, start, u, heat[stage], heat[stage + 1], penalty)
-            for start, u in zip(starts, draws, strict=True)
-        ]
+        anneal = partial(_anneal, horizon, hot=heat[stage], cold=heat[stage + 1], penalty=penalty)
+        with ThreadPoolExecutor() as threads:
+            runs = list(threads.map(anneal, starts, draws))
         population = [run[1] for run in sorted(runs, key=lambda run: run[0])]
         found += [run[2:] for run in runs if np.isfinite(run[2])]
     return [impulses for _, impulses in sorted(found, key=lambda run: run[0])]
@@ -73,18 +76,20 @@ def _sketches(horizon: Horizon, count: int, penalty: float, rng: np.random.Gener
         gram = kick @ kick.swapaxes(1, 2) + 1e-6 * np.eye(6)
         impulses = kick.swapaxes(1, 2) @ np.linalg.solve(gram, change[..., None])
         np.add.at(dv, (np.arange(count)[:, None], burns), impulses.reshape(-1, 4, 3))
-        top = np.argsort(_prices(horizon, dv, penalty))[: _POPULATIONS[0]]
+        with ThreadPoolExecutor() as threads:
+            prices = threads.map(partial(_prices, horizon, penalty), np.array_split(dv, _SHARES))
+        top = np.argsort(np.concatenate(list(prices)))[: _POPULATIONS[0]]
         best, free_from = dv[top], burns[top, 2]
         pool.append(best)
     return np.stack(pool, axis=1).reshape(-1, slots, 3)
 
 
-@compiled()
-def _prices(horizon: Horizon, dv: np.ndarray, penalty: float) -> np.ndarray:
+@compiled(nogil=True)
+def _prices(horizon: Horizon, penalty: float, dv: np.ndarray) -> np.ndarray:
     return np.array([_anneal(horizon, path, np.ones((1, 8)), 1.0, 1.0, penalty)[0] for path in dv])
 
 
-@compiled()
+@compiled(nogil=True)
 def _anneal(
     horizon: Horizon, dv: np.ndarray, draws: np.ndarray, hot: float, cold: float, penalty: float
 ) -> tuple[float, np.ndarray, float, np.ndarray]:

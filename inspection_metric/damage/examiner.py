@@ -10,7 +10,7 @@ from gnc_core.camera import CameraSettings, Pinhole
 from gnc_core.chance import generator
 from gnc_core.survey import Area
 from gnc_core.views import Picture, Views
-from inspection_metric.damage.expected import Pose, Predictor
+from inspection_metric.damage.expected import Pose, Prediction, Predictor
 from inspection_metric.damage.features import Comparison, compare, detail_kept, facts
 from inspection_metric.damage.gains import Gains
 from inspection_metric.damage.registration import shift_px, shifted
@@ -30,7 +30,7 @@ _LEAST_FINE, _LEAST_COARSE = 0.14, 0.15
 """With less of its fine detail a frame is out of focus, which the chaser may not know. With less of
 its coarse detail it may be that too, or far off its pose, or show a great change, so it clears
 nothing."""
-_BLOCK_PX, _NONE = 16, np.zeros(1)
+_WELL_AIMED_PX, _BLOCK_PX, _NONE = 0.08, 16, np.zeros(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +89,12 @@ class Examiner:
         self._gains = Gains(scene.model.material_of_part.max() + 1, settings.albedo_error)
         self._detail_kept = 0.0, 0.0
         """By the last frame that should have had any."""
+        self._was_off = False
 
     @cached_property
     def weights(self) -> Weights:
         """The network."""
-        return Weights(self._path, "damage")
+        return Weights(self._path, "damage", threads=2)
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -107,12 +108,7 @@ class Examiner:
         """Register a picture, predict it, and find the elements in it."""
         surface, pinhole, light = self._surface, self.pinhole, picture.light
         seen, exposure = self._binned(picture.image), 2.0**self._camera.exposure_ev
-        seed = int(generator(0, "expected", picture.t_s).integers(2**31))
-        sketch = exposure * self._predictor.sketch(picture.pose, light, seed)
-        reach_px = self._settings.pointing_error_px / self.bin_px + 1
-        pose = shifted(picture.pose, shift_px(seen[1], sketch, reach_px), pinhole.focal_px)
-        sun_error_rad = np.radians(self._settings.sun_error_deg)
-        prediction = self._predictor.predict(pose, light, sun_error_rad, seed + 1)
+        pose, prediction = self._predicted(picture, seen[1], exposure)
         gains, feature_m = self._gains.update(seen, prediction, exposure), surface.feature_size_m
         sizes_m = surface.model.radius_m, feature_m
         comparison = compare(seen, prediction, gains, self._camera, pinhole, pose, light, *sizes_m)
@@ -137,6 +133,23 @@ class Examiner:
         reason, least, most = self._limits(sight)
         of_use = not len(most) or most.any()  # A frame of sky alone can show a stray object.
         return Look(sight, evidence.clip(least, most), shape, reason, foreign[0] * of_use)
+
+    def _predicted(
+        self, picture: Picture, grey: np.ndarray, exposure: float
+    ) -> tuple[Pose, Prediction]:
+        """Return the registered pose and its prediction. A well aimed camera needs no sketch."""
+        seed = int(generator(0, "expected", picture.t_s).integers(2**31))
+        predictor, pose, light = self._predictor, picture.pose, picture.light
+        sun_error_rad = np.radians(self._settings.sun_error_deg)
+        first = None if self._was_off else predictor.predict(pose, light, sun_error_rad, seed + 1)
+        sketch = first.grey if first else predictor.sketch(pose, light, seed)
+        reach_px = self._settings.pointing_error_px / self.bin_px + 1
+        by_px = shift_px(grey, exposure * sketch, reach_px)
+        self._was_off = np.hypot(*by_px) > _WELL_AIMED_PX
+        if first and not self._was_off:
+            return pose, first
+        pose = shifted(pose, by_px, self.pinhole.focal_px)
+        return pose, predictor.predict(pose, light, sun_error_rad, seed + 1)
 
     def _feature_px(self, views: Views) -> np.ndarray:
         return self._surface.feature_size_m * self.pinhole.focal_px / views.range_m

@@ -24,6 +24,11 @@ class Prediction:
     """Whole, as if there were no target."""
     layers: Layers
 
+    @property
+    def grey(self) -> np.ndarray:
+        """The green of the whole frame."""
+        return self.target[1] + self.backdrop[1] * (1 - self.layers.cover)
+
 
 class Predictor(Renderer):
     """Renders whole frames."""
