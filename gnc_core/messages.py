@@ -157,7 +157,7 @@ class Decision:
 
 ENDINGS = {
     "all_inspected": "every POI is inspected",
-    "all_checked": "no more of the surface, and no POI, can be checked in the time that is left",
+    "all_checked": "what can still be checked in the time that is left is not worth a frame",
     "nothing_to_gain": "no POI that is left can be inspected in the time that is left",
     "out_of_time": "the time is up",
     "out_of_fuel": "the delta-v budget is spent",

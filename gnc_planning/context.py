@@ -36,6 +36,9 @@ class PlanningContext:
     seed: int
     from_s: float = 0.0
     """When this planner takes over from one that had other goals."""
+    frame_cost: float = 0.0
+    """A frame is worth taking only if the sum of its POIs' nu times their worth is more."""
+    poi_worth: np.ndarray | float = 1.0
 
     @cached_property
     def outlook(self) -> Outlook:

@@ -20,8 +20,10 @@ from inspection_scene.surface.map import SurfaceMap
 _LASTS_ORBITS = 1 / 8
 """A draw is kept at least this long, as a planner's tables are slow to make."""
 _CANDIDATES, _MOST_DOUBTS = 12, 40
-_LEAST_PATCH_SHARE = 4e-4
+_LEAST_PATCH_SHARE = 2e-4
 """No patch stands for less of the outer area than this."""
+_MOST_IN_FRAME = 1 / 3
+"""However wide a frame is, it shows no more of the outer area than this."""
 _TRIED_WEIGHT = 0.3
 """Of an element whose looks were inconclusive though lit and resolved: more may be so too."""
 
@@ -70,8 +72,14 @@ class AreaGoals(PoiGoals):
         make_planner: Callable[[PlanningContext], Planner],
         surface: SurfaceMap,
         forecast: Callable[[Views], np.ndarray],
+        frame_m2: float,
+        pois_first: bool,
     ) -> None:
-        """`forecast` gives the chance that a view checks an element."""
+        """`forecast` gives the chance that a view checks an element, and frame_m2 is about what
+        a frame spans. With `pois_first`, a POI is always worth a frame, as a doubt is.
+        """
+        self._frame_m2 = min(frame_m2, _MOST_IN_FRAME * surface.elements.area_m2.sum())
+        self._pois_first = pois_first
         self._mission, self._make_planner, self._surface = context, make_planner, surface
         self._area_forecast, self._of_elements = forecast, context.scene.of(surface.elements)
         self._poi_id, self._element_id = np.arange(len(context.scene.pois)), np.zeros(0, int)
@@ -97,8 +105,11 @@ class AreaGoals(PoiGoals):
             self.progress.take_over(before, old, new)
 
     def ending(self, t_s: float) -> str:
-        """The inspection is over once a new draw holds nothing to hope for."""
-        return "all_checked" if t_s == self._drawn_s and super().ending(t_s) else ""
+        """The inspection is over once all that a new draw can hope for is not worth one frame."""
+        if t_s != self._drawn_s:
+            return ""
+        worth = self._worth[self.progress.hopeful(t_s)].sum()
+        return "all_checked" if worth <= self.context.frame_cost else ""
 
     def _checked(self) -> np.ndarray:
         return len(self._poi_id) + np.flatnonzero(self._surface.checked(self._element_id))
@@ -111,24 +122,35 @@ class AreaGoals(PoiGoals):
         findings = find(surface, mission.scene.feature_size_m)
         doubts = np.array([f.middle for f in findings if f.verdict == Area.NEEDS_SECOND_LOOK], int)
         doubts = generator(mission.seed, "doubts", t_s).permutation(doubts[self._lit(doubts, t_s)])
-        self._element_id = np.union1d(doubts[:_MOST_DOUBTS], self._patches(t_s))
+        doubts, (patches, patch_m2) = doubts[:_MOST_DOUBTS], self._patches(t_s)
+        self._element_id = np.union1d(doubts, patches)
         if not len(self._keys()):  # A planner needs some goal, if only one that is met.
             self._element_id = np.zeros(1, int)
         pois = _joined((mission.scene.pois, self._poi_id), (surface.elements, self._element_id))
-        scene, self._drawn_s = mission.scene.of(pois), t_s
-        self._start(replace(mission, scene=scene, forecast=self._forecast, from_s=t_s))
-        self.progress.inspected[self._checked()] = True
+        cost = mission.settings.min_frame_gain * self._frame_m2 / patch_m2
+        first = np.r_[
+            np.full(len(self._poi_id), self._pois_first), np.isin(self._element_id, doubts)
+        ]
+        context = replace(
+            mission, scene=mission.scene.of(pois), forecast=self._forecast, from_s=t_s
+        )
+        self._worth = 1 + first * cost / (mission.settings.min_nu / 2)
+        self._start(replace(context, frame_cost=cost, poi_worth=self._worth))
+        self.progress.inspected[self._checked()], self._drawn_s = True, t_s
 
-    def _patches(self, t_s: float) -> np.ndarray:
+    def _patches(self, t_s: float) -> tuple[np.ndarray, float]:
+        """Return some patches, and the area that each stands for."""
         mission, state, area_m2 = self._mission, self._surface.state, self._surface.elements.area_m2
         weight = np.where(state == Area.INCONCLUSIVE, _TRIED_WEIGHT, state < Area.CLEAR) * area_m2
-        most, left = mission.settings.patches, weight.sum() / area_m2.sum()
-        if not left:
-            return np.zeros(0, int)
+        most, least_m2 = mission.settings.patches, _LEAST_PATCH_SHARE * area_m2.sum()
+        if not weight.any():
+            return np.zeros(0, int), least_m2
         rng = generator(mission.seed, "patches", t_s)
         ids = rng.choice(len(weight), _CANDIDATES * most, p=weight / weight.sum())
         lit = self._lit(ids, t_s)
-        return ids[lit][: min(most, int(left * lit.mean() / _LEAST_PATCH_SHARE))]
+        left_m2 = weight.sum() * lit.mean()
+        ids = np.unique(ids[lit][: min(most, int(left_m2 / least_m2))])
+        return ids, max(left_m2 / max(len(ids), 1), least_m2)
 
     def _lit(self, ids: np.ndarray, t_s: float) -> np.ndarray:
         ephemeris = self._mission.ephemeris

@@ -78,18 +78,19 @@ class GreedyPlanner:
         ], again_s
 
     def aim(self, looks: Looks) -> tuple[int, np.ndarray] | None:
-        """Return the soonest frame that a slew can reach, aimed at the POI with the most reward."""
+        """Return the soonest frame that is worth its cost, aimed where the reward is most."""
         sample = np.arange(len(looks.t_s)).repeat(np.diff(looks.starts))
         angle_rad = np.arccos(np.clip(looks.look_eci @ looks.boresight_eci, -1, 1))
         aims = np.flatnonzero(self._slews.duration_s(angle_rad) <= looks.t_s[sample] - looks.now_s)
-        if not aims.size:
-            return None
-        k = int(sample[aims[0]])
-        first, last = looks.starts[k : k + 2]
-        look = looks.look_eci[first:last]
-        return k, look[
-            best_aim(look, looks.nu[first:last], aims[aims < last] - first, self._min_cos)
-        ]
+        context = self._context
+        gain = looks.nu * np.broadcast_to(context.poi_worth, len(context.scene.pois))[looks.poi_id]
+        for k in np.unique(sample[aims]).tolist():
+            first, last = looks.starts[k : k + 2]
+            look, own = looks.look_eci[first:last], gain[first:last]
+            aim = look[best_aim(look, own, aims[sample[aims] == k] - first, self._min_cos)]
+            if own[look @ aim >= self._min_cos].sum() > context.frame_cost:
+                return k, aim
+        return None
 
     def rewards(self, t_s: np.ndarray, orbits: np.ndarray, progress: Progress) -> np.ndarray:
         """Return sum_j (1 - z_j) [1 - prod_k (1 - nu_jk)] for each orbit's constants."""

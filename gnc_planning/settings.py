@@ -45,8 +45,11 @@ class PlanningSettings(Settings):
     min_nu: float = Field(0.2, gt=0, le=1)
     """The mission ends when no POI that is left can reach this forecast. A frame is taken only
     for a POI with at least half of it."""
-    patches: int = Field(200, ge=10, le=5000)
+    patches: int = Field(400, ge=10, le=5000)
     """With the goal `surface`: how many points stand for the unchecked area at each routing."""
+    min_frame_gain: float = Field(0.02, ge=0, le=0.5)
+    """With the goal `surface`: a frame is taken only if it should check this share of the area
+    that it spans, or shows a doubtful finding or a POI of your own choice."""
     greedy: GreedySettings = GreedySettings()
     """The `greedy` planner."""
     lookahead: LookaheadSettings = LookaheadSettings()

@@ -25,9 +25,9 @@ _FOREIGN_WEIGHT = 8.0
 
 def train(
     out: Path,
-    targets: int = 100,
+    targets: int = 120,
     frames: int = 40,
-    epochs: int = 8,
+    epochs: int = 11,
     seed: int = 100,
     scheduler: Scheduler = None,
     workers: Workers = None,

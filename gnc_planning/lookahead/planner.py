@@ -71,7 +71,8 @@ class LookaheadPlanner:
         sample = min(int(self._chance_s.searchsorted(looks.t_s[0])), len(self._chances) - 1)
         urgency = 1 + _LAST_CHANCE_BONUS / (1 + self._chances[sample])
         worth = np.where(self._horizons.lightable, 1.0, _UNLIGHTABLE_WORTH) * urgency
-        return first_frame(looks, worth, self._slews, self._min_cos)
+        worth *= self._context.poi_worth
+        return first_frame(looks, worth, self._slews, self._min_cos, self._context.frame_cost)
 
     def _note_chances(self, horizon: Horizon, samples: np.ndarray, dv: np.ndarray) -> None:
         """Count, from each sample, the samples in the next half orbit that offer each POI."""

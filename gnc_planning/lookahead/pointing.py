@@ -16,7 +16,7 @@ _ANGLES_RAD = np.linspace(0, np.pi, 721)
 
 
 def first_frame(
-    looks: Looks, worth: np.ndarray, slews: SlewLimits, min_cos: float
+    looks: Looks, worth: np.ndarray, slews: SlewLimits, min_cos: float, frame_cost: float = 0.0
 ) -> tuple[int, np.ndarray] | None:
     """Return the time index and boresight that begin the best sequence, given each POI's worth."""
     poi_id, local_id = np.unique(looks.poi_id, return_inverse=True)
@@ -35,6 +35,7 @@ def first_frame(
         np.exp((looks.t_s[0] - looks.t_s) / (_PATIENCE_PACES * looks.pace_s)),
         reach_cos,
         min_cos,
+        frame_cost,
     )
     return (k, boresight_eci) if k >= 0 else None
 
@@ -75,6 +76,7 @@ def _beam_search(
     discount: np.ndarray,
     reach_cos: np.ndarray,
     min_cos: float,
+    frame_cost: float,
 ) -> tuple[int, np.ndarray]:
     """Keep the best few sequences that end at each time. Node 0 is now; time k has those from
     1 + k * _BEAM. reach_cos[k, i] is the widest slew to time k from now (i = 0) or time i - 1."""
@@ -92,7 +94,7 @@ def _beam_search(
             reach = reach_cos[k, (node + _BEAM - 1) // _BEAM]
             for a in range(len(aims) if score[node] >= 0 and reach <= 1 else 0):
                 if dot(pointing[node], aims[a]) >= reach - 1e-9:
-                    gain = 0.0
+                    gain = -frame_cost
                     for m in range(counts[a]):
                         row = first + members[a, m]
                         gain += nu[row] * left[node, poi_id[row]]

@@ -76,7 +76,7 @@ class Examiner:
         full = scene.camera.pinhole
         feature_px = scene.feature_size_m * full.focal_px / scene.max_range_m
         side = int(np.clip(feature_px / _BINNED_FEATURE_PX, 1, full.centre_px.min() / 8))
-        self.bin_px = side
+        self.bin_px, self.feature_size_m = side, scene.feature_size_m
         self.pinhole = Pinhole(full.width_px // side, full.height_px // side, full.focal_px / side)
         self._trim_px = np.array([full.width_px, full.height_px]) % side // 2
         self._camera = camera.model_copy(
@@ -124,7 +124,8 @@ class Examiner:
         """Return what a picture says of every element and every pixel in it."""
         sight = self.sight(picture)
         planes = sight.comparison.planes
-        planes = np.pad(planes, [(0, 0), *((0, -side % _BLOCK_PX) for side in planes.shape[1:])])
+        if any(extra := [-side % _BLOCK_PX for side in planes.shape[1:]]):
+            planes = np.pad(planes, [(0, 0), (0, extra[0]), (0, extra[1])])
         places = (2 * sight.uv_px + 1) / planes.shape[:0:-1] - 1
         logits, foreign = self.weights.run(
             planes=planes[None], places=places[None].astype(np.float32), facts=sight.facts[None]
@@ -152,7 +153,7 @@ class Examiner:
         return pose, predictor.predict(pose, light, sun_error_rad, seed + 1)
 
     def _feature_px(self, views: Views) -> np.ndarray:
-        return self._surface.feature_size_m * self.pinhole.focal_px / views.range_m
+        return self.feature_size_m * self.pinhole.focal_px / views.range_m
 
     def _limits(self, sight: Sight) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return why each look may fall short, and the least and most evidence that it may give.

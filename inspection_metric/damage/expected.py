@@ -23,6 +23,13 @@ class Prediction:
     backdrop: np.ndarray
     """Whole, as if there were no target."""
     layers: Layers
+    paths: np.ndarray
+    """How many each pixel's bounced light rests on."""
+
+    def __getitem__(self, rows: slice) -> "Prediction":
+        return Prediction(
+            self.target[:, rows], self.backdrop[:, rows], self.layers[rows], self.paths[rows]
+        )
 
     @property
     def grey(self) -> np.ndarray:
@@ -51,6 +58,6 @@ class Predictor(Renderer):
         view = replace(self.view(*pose, lighting, seed), sun_spread_rad=max(sun_error_rad, 1e-6))
         layers, backdrop = self._tracer.trace(view), self._sky.backdrop(*pose, lighting)
         target = np.zeros_like(backdrop)
-        compose(target, layers, view.bounced_samples, self._focal_px)
+        paths = compose(target, layers, view.bounced_samples, self._focal_px)
         target, backdrop = (a.transpose(2, 0, 1).copy() for a in (target, backdrop))
-        return Prediction(target, backdrop, layers)
+        return Prediction(target, backdrop, layers, paths)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gnc_core.bands import in_bands
 from gnc_core.camera import CameraSettings, Pinhole
 from gnc_core.compiled import compiled
 from gnc_core.lighting import Lighting
@@ -11,7 +12,7 @@ from gnc_core.views import Views
 from inspection_metric.damage.expected import Pose, Prediction
 from inspection_scene.render.sensor import blur_taps, noise_variance
 
-PLANES, FACTS = 16, 8
+PLANES, FACTS = 17, 8
 LIMIT = 4.0
 """No input is larger than this."""
 _EDGE, _EDGE_SHARE, _COLOR_EDGE_SHARE = 0.15, 0.003, 0.4
@@ -46,13 +47,39 @@ def compare(
     feature_m: float,
 ) -> Comparison:
     """Return the comparison, given the camera as its binned pixels have it."""
+    shape, cover = seen.shape[1:], prediction.layers.cover
+    expected, planes = np.empty_like(seen), np.empty((PLANES, *shape), np.float32)
+    noise, range_m = np.empty((2, *shape), np.float32)
+
+    def fill(rows: slice, own: slice) -> None:
+        sizes = radius_m, feature_m * pinhole.focal_px
+        band = _compared(seen[:, rows], prediction[rows], gains, camera, pose, light, *sizes)
+        for whole, part in zip((expected, noise, range_m, planes), band, strict=True):
+            whole[..., rows, :][..., own, :] = part[..., own, :]
+
+    in_bands(fill, shape, len(blur_taps(camera.blur_px)) // 2 + 1)
+    return Comparison(seen, expected, noise, range_m, cover, planes)
+
+
+def _compared(
+    seen: np.ndarray,
+    prediction: Prediction,
+    gains: np.ndarray,
+    camera: CameraSettings,
+    pose: Pose,
+    light: Lighting,
+    radius_m: float,
+    feature_px_m: float,
+) -> tuple[np.ndarray, ...]:
+    """Return a band's expected light, noise, range and planes."""
     layers, exposure = prediction.layers, np.float32(2.0**camera.exposure_ev)
     gain, cover = exposure * gains[layers.material.round().astype(np.intp)], layers.cover
     backdrop, direct = exposure * gains[0] * prediction.backdrop, _grey(layers.sunlight)
-    sharp = np.empty((5, *cover.shape), np.float32)
+    sharp = np.empty((6, *cover.shape), np.float32)
     sharp[:3] = gain * prediction.target + backdrop * (1 - cover)
     sharp[3] = gain**2 * np.maximum(layers.sunlight_squared - direct**2, 0)
     sharp[4] = np.maximum(_grey(sharp[:3]) - gain * direct, 0)
+    sharp[5] = (gain * (_grey(prediction.target) - direct)) ** 2 / (prediction.paths + 0.25)
     soft = _blurred(sharp, blur_taps(camera.blur_px).astype(np.float32))
     expected = np.minimum(soft[:3], 1)
     grey = _grey(expected)
@@ -73,11 +100,11 @@ def compare(
     planes[11] = -2 * np.tensordot(pose[1][:, 2].astype(np.float32), layers.normal, 1)
     sun = (light.sun_fraction * light.sun_target).astype(np.float32)
     planes[12] = 2 * np.tensordot(sun, layers.normal, 1)
-    planes[13] = cover * np.log(feature_m * pinhole.focal_px / 2 / range_m.clip(1e-9, 1e9))
+    planes[13] = cover * np.log(feature_px_m / 2 / range_m.clip(1e-9, 1e9))
     planes[14] = 2 * _grey((seen >= 1).astype(np.float32))
     planes[15] = np.log(noise / level) / 2 + 2
-    np.clip(planes, -LIMIT, LIMIT, out=planes)
-    return Comparison(seen, expected, noise, range_m, cover, planes)
+    planes[16] = _squashed(10 * np.sqrt(soft[5]) / level)
+    return expected, noise, range_m, np.clip(planes, -LIMIT, LIMIT, out=planes)
 
 
 def facts(
@@ -119,7 +146,7 @@ def detail_kept(comparison: Comparison) -> tuple[float, float] | None:
     return (kept[0], kept[1]) if np.mean(abs(model) > _EDGE) > _EDGE_SHARE else None
 
 
-@compiled(fastmath=True)
+@compiled(fastmath=True, nogil=True)
 def _misfit(got: np.ndarray, model: np.ndarray, grey: np.ndarray) -> np.ndarray:
     """Return the difference of two logarithms, less a share of any edge that is in colour alone.
 
@@ -149,7 +176,7 @@ def _squashed(x: np.ndarray) -> np.ndarray:
     return np.copysign(np.log(1 + abs(x)), x)
 
 
-@compiled(fastmath=True)
+@compiled(fastmath=True, nogil=True)
 def _blurred(planes: np.ndarray, taps: np.ndarray) -> np.ndarray:
     """Blur along both axes, with the edge repeated. `scipy.ndimage` takes ten times as long."""
     _, height, width = planes.shape

@@ -11,6 +11,8 @@ _CLEAN, _FIND = -2.0, 3.0
 """Bounds on one look's evidence."""
 _CLEAR, _DOUBTFUL, _SUSPECT = -3.0, 3.0, 7.0
 """Bounds on the sum of the looks' evidence."""
+_USUAL_COUNT = 50_000
+"""Among more elements each is less likely to be damaged, and it takes more evidence to say so."""
 _RECURRING = 1.5
 """A slight misfit of the model is in every look, so this much of each does not count for damage."""
 _SHAPE = -2.5
@@ -33,6 +35,7 @@ class Ledger:
 
     def __init__(self, count: int) -> None:
         self._rows = np.zeros(count, _ROW)
+        self._rarity = max(np.log(count / _USUAL_COUNT), 0.0)
         self._geometry = np.zeros((1, 6))
         """The directions of the camera and the Sun in each frame. Frame 0 is unlike any."""
 
@@ -57,7 +60,7 @@ class Ledger:
         rows["shape"] += np.tanh((shape - _SHAPE) / 2) * evidence.clip(0)
         rows["reason"] = np.maximum(rows["reason"], reason)
         self._rows[ids], rows = rows, self._with_look_closed(rows.copy())
-        return _state(rows), rows["past"], rows["shape"] > 0
+        return _state(rows, self._rarity), rows["past"], rows["shape"] > 0
 
     def _with_look_closed(self, rows: np.ndarray) -> np.ndarray:
         """A look is no new find if it was surest in the geometry of the last one."""
@@ -79,7 +82,7 @@ def differ(geometry: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.sum(geometry * other, axis=-1) - 1 < np.cos(OTHER_GEOMETRY_RAD)
 
 
-def _state(rows: np.ndarray) -> np.ndarray:
+def _state(rows: np.ndarray, rarity: float) -> np.ndarray:
     """Return the `Area` of elements whose looks are closed.
 
     Poor looks, however many, do not clear an element. One find, however strong, does not make it
@@ -88,8 +91,8 @@ def _state(rows: np.ndarray) -> np.ndarray:
     finds, sure = rows["finds"], rows["past"] - rows["slight"]
     return np.select(
         [
-            (sure >= _SUSPECT) & (finds >= 2),
-            (sure >= _DOUBTFUL) & (finds >= 1),
+            (sure >= _SUSPECT + rarity) & (finds >= 2),
+            (sure >= _DOUBTFUL + rarity / 2) & (finds >= 1),
             (rows["past"] <= _CLEAR) & (rows["cleans"] > finds) & (finds < 2),
         ],
         [Area.SUSPECT, Area.NEEDS_SECOND_LOOK, Area.CLEAR],

@@ -12,8 +12,11 @@ from inspection_scene.model import Material, Part, TargetModel
 from inspection_scene.render.sensor import srgb_from_linear
 
 
-def random_target(rng: np.random.Generator, radius_m: float) -> TargetModel:
-    """Return a row of hulls with wings, trusses, dishes and boxes. Its first part is a wing."""
+def random_target(rng: np.random.Generator, radius_m: float, rigged: bool = False) -> TargetModel:
+    """Return a row of hulls with wings, trusses, dishes and boxes. Its first part is a wing.
+
+    A rigged one has handrails and lattice booms too.
+    """
     blank = float(rng.choice([0.1, 0.5, 1.0]))
     materials = [_material(rng, rng.random() < blank) for _ in range(8)]
     girth = np.exp(rng.uniform(np.log(0.08), np.log(0.4)))
@@ -26,6 +29,9 @@ def random_target(rng: np.random.Generator, radius_m: float) -> TargetModel:
         outward = unit(rng.normal(size=3) * [0.1, 1, 1])
         root = rng.uniform(ends[0], ends[-1]) * X + 0.7 * girth * outward
         meshes.append(_fitting(rng, root, outward))
+    for _ in range(rng.integers(3, 9) if rigged else 0):
+        meshes.append(_rails(rng, shapes.merge(meshes[:8])))
+        meshes.append(_lattice(rng, rng.uniform(ends[0], ends[-1]) * X))
 
     points = np.concatenate([mesh.vertices_m for mesh in meshes])
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
@@ -100,3 +106,29 @@ def _fitting(rng: np.random.Generator, root: np.ndarray, outward: np.ndarray) ->
             root + size / 2 * outward, rng.normal(size=3)
         )
     return shapes.box(size / 3 * Z, size * rng.uniform(0.2, 1.5, 3)).placed(root, outward)
+
+
+def _rails(rng: np.random.Generator, body: Mesh) -> Mesh:
+    """Return thin bars, each along a face of a body and on two legs."""
+    corners, radius, bars = body.vertices_m[body.faces], rng.uniform(0.002, 0.008), []
+    across = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    area = np.linalg.norm(across, axis=1)
+    for face in rng.choice(len(area), 10, p=area / area.sum()):
+        feet = rng.dirichlet(np.ones(3), 2) @ corners[face]
+        tops = feet + rng.uniform(2, 8) * radius * across[face] / area[face]
+        bars += [shapes.rod(*ends, radius, 6) for ends in (tops, *zip(feet, tops, strict=True))]
+    return shapes.merge(bars)
+
+
+def _lattice(rng: np.random.Generator, root: np.ndarray) -> Mesh:
+    """Return a square boom of braced bays, some of which hold a box."""
+    side, radius = rng.uniform(0.03, 0.12), rng.uniform(0.0015, 0.007)
+    ring = side / 2 * np.array([X + Y, Y - X, -X - Y, X - Y])
+    bars = []
+    for bay in range(int(rng.uniform(0.4, 0.9) / side)):
+        low, high = ring + bay * side * Z, ring + (bay + 1) * side * Z
+        for starts, ends in ((low, high), (low, np.roll(high, 1, 0)), (high, np.roll(high, 1, 0))):
+            bars += [shapes.rod(a, b, radius, 4) for a, b in zip(starts, ends, strict=True)]
+        if rng.random() < 0.4:
+            bars.append(shapes.box((bay + 0.5) * side * Z, side * rng.uniform(0.3, 1.1, 3)))
+    return shapes.merge(bars).placed(root, unit(rng.normal(size=3)))

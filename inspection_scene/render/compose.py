@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gnc_core.bands import in_bands
 from gnc_core.compiled import compiled
 from inspection_scene.render.view import Layers
 
@@ -13,27 +14,39 @@ _GLOSS = 0.04
 """What a black surface still reflects."""
 
 
-def compose(frame: np.ndarray, layers: Layers, bounced_samples: int, focal_px: float) -> None:
+def compose(frame: np.ndarray, layers: Layers, bounced_samples: int, focal_px: float) -> np.ndarray:
     """Draw the layers over a backdrop of shape (H, W, 3), in place.
 
         bounced'(p) = color(p) sum_q w(p, q) bounced(q) / sum_q w(p, q) color(q)
 
     The weights w keep to one smooth surface, and the ratio keeps textures sharp.
     Sunlight, with its shadows and glints, is not filtered.
+
+    Return about how many paths each pixel's bounced light rests on. On thin parts they are few.
     """
-    color = layers.color + _GLOSS * layers.cover
-    sums = np.concatenate([layers.bounced, color])
-    length = np.sqrt(np.einsum("chw,chw->hw", layers.normal, layers.normal))
-    guide = np.concatenate([layers.normal, layers.distance[None]])
-    guide[:3] /= length + 1e-9
-    guide[3] /= layers.cover + 1e-9
-    radius_px = _RADIUS_PX / bounced_samples ** (1 / 3)
-    for down, across in ((0, 1), (1, 0)):
-        sums = _smooth(sums, guide, down, across, radius_px, _MAX_SLOPE / focal_px)
-    _overlay(frame, layers.sunlight, color, sums, layers.cover)
+    radius_px, paths = _RADIUS_PX / bounced_samples ** (1 / 3), np.zeros_like(layers.cover)
+
+    def draw(rows: slice, own: slice) -> None:
+        band = layers[rows]
+        if not band.cover.any():
+            return
+        color = band.color + _GLOSS * band.cover
+        sums = np.concatenate([band.bounced, color])
+        length = np.sqrt(np.einsum("chw,chw->hw", band.normal, band.normal))
+        guide = np.concatenate([band.normal, band.distance[None]])
+        guide[:3] /= length + 1e-9
+        guide[3] /= band.cover + 1e-9
+        for down, across in ((0, 1), (1, 0)):
+            sums = _smooth(sums, guide, down, across, radius_px, _MAX_SLOPE / focal_px)
+        band, color, sums = band[own], color[:, own], sums[:, own]
+        _overlay(frame[rows][own], band.sunlight, color, sums, band.cover)
+        paths[rows][own] = bounced_samples * band.cover * sums[4] / (color[1] + 1e-9)
+
+    in_bands(draw, frame.shape, int(radius_px))
+    return paths
 
 
-@compiled(fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy", nogil=True)
 def _smooth(
     planes: np.ndarray, guide: np.ndarray, down: int, across: int, radius_px: float, slope: float
 ) -> np.ndarray:
@@ -69,7 +82,7 @@ def _add_product(total: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
         total[i] += a[i] * b[i]
 
 
-@compiled(fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy", nogil=True)
 def _overlay(
     frame: np.ndarray, sunlight: np.ndarray, color: np.ndarray, sums: np.ndarray, cover: np.ndarray
 ) -> None:

@@ -50,3 +50,6 @@ class Layers:
     """Of the mean of R, G and B. With the mean, it gives the spread among a pixel's samples."""
     material: np.ndarray
     """One more than the material's id at one of the samples, or zero. It is not a mean."""
+
+    def __getitem__(self, rows: slice) -> "Layers":
+        return Layers(*(planes[..., rows, :] for planes in vars(self).values()))

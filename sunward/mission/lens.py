@@ -30,10 +30,14 @@ def chosen_fov_deg(mission: Mission, radius_m: float, feature_is_given: bool) ->
     return round(float(np.clip(2 * np.degrees(np.arctan(half_field)), 0.5, 120)), 6)
 
 
-def frames_for_area(mission: Mission, area_m2: float) -> float:
-    """Return roughly how many frames cover an outer area, besides those for other views."""
+def frame_m2(mission: Mission) -> float:
+    """Return the area that a frame spans at the usual range."""
     camera = mission.camera
     assert camera.fov_deg and mission.safety.berth_m
     width_m = 2 * np.tan(np.radians(camera.fov_deg / 2)) * USUAL_BERTHS * mission.safety.berth_m
-    frame_m2 = width_m**2 * camera.height_px / camera.width_px
-    return float(_OVERLAP * area_m2 / frame_m2)
+    return float(width_m**2 * camera.height_px / camera.width_px)
+
+
+def frames_for_area(mission: Mission, area_m2: float) -> float:
+    """Return roughly how many frames cover an outer area, besides those for other views."""
+    return _OVERLAP * area_m2 / frame_m2(mission)

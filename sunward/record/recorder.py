@@ -79,8 +79,7 @@ class Recorder:
         """
         if self._surface and whole:
             self._surface.save()
-            if ending:
-                self._surface.drop_frames(self._for_pois)
+            self._surface.drop_frames(self._for_pois, bool(ending))
             self._surface_summary, self._mapped_at = (
                 self._surface.grades.summary(),
                 time.monotonic(),

@@ -59,11 +59,12 @@ class SurfaceLog:
         with drafted(self._folder / "surface.ply") as draft:
             draft.write_bytes(self._ply())
 
-    def drop_frames(self, named: set[object]) -> None:
-        """Delete the pictures that no finding names in the end, but for some other frames."""
+    def drop_frames(self, named: set[object], ended: bool) -> None:
+        """Delete the pictures that no finding names or may yet name, but for some other frames."""
         shown_s = self.grades.surface.shown_s
-        kept = {self._frames.get(float(shown_s[f.middle])) for f in self.grades.findings}
-        for frame in set(self._frames.values()) - kept:
+        needed_s = shown_s[[f.middle for f in self.grades.findings]] if ended else shown_s
+        for t_s in self._frames.keys() - set(np.unique(needed_s).tolist()):
+            frame = self._frames.pop(t_s)
             (self._folder / "expected" / Path(frame).name).unlink()
             if frame not in named:
                 (self._folder / frame).unlink()

@@ -21,6 +21,7 @@ from inspection_metric.damage.detector import Detector
 from inspection_metric.damage.examiner import Examiner
 from inspection_metric.damage.prospects import chance_of_checking
 from inspection_metric.inspector import Inspector, OnboardInspector
+from sunward.mission.lens import frame_m2
 from sunward.mission.settings import Mission
 from sunward.sides.nominal import Nominal
 from sunward.training.trained import build_metric
@@ -78,7 +79,10 @@ class Flight(Nominal):
         planner = load_plugin("planner", m.planner)
         if m.goal == "surface":
             forecast = partial(chance_of_checking, self.scene)
-            goals: PoiGoals = AreaGoals(context, planner, self.surface_map(), forecast)
+            own = bool(m.pois.file or m.pois.parts)
+            goals: PoiGoals = AreaGoals(
+                context, planner, self.surface_map(), forecast, frame_m2(m), own
+            )
         else:
             goals = PoiGoals(context, planner)
         return DiscretePlanner(goals, self.monitor, CameraWatch(m.camera))

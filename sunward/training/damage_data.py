@@ -33,7 +33,7 @@ _SIZES = {(1, 1.5): 0.45, (1.5, 3): 0.38, (3, 10): 0.14, (10, 30): 0.03}
 """Shares of the ranges of width. Mostly small, as it is those that `clear` must rule out."""
 _SHAPES = ["through_hole"] * 3 + ["foreign_object"] * 5
 _ELEMENTS_PER_PIECE, _PIECE_WEIGHT, _SHAPE_WEIGHT = 130, 7.0, 0.1
-_ON_FEATURES, _NEAR_FEATURES = 0.3, 1.5
+_ON_FEATURES, _NEAR_FEATURES = 0.3, 1.2
 """An element is on a piece within the first. Between the two, it teaches nothing."""
 _CROPS, _DARK_SHARE = 10, 0.2
 
@@ -44,7 +44,8 @@ def render_crops(index: int, frames: int, seed: int) -> Columns:
 
 
 def _crops(index: int, frames: int, seed: int) -> Iterator[Columns]:
-    rng, scene = generator(seed, f"damage target {index}"), training_scenes(index, seed, False)[0]
+    rng = generator(seed, f"damage target {index}")
+    scene = training_scenes(index, seed, wrong=False, rigged=rng.random() < 0.6)[0]
     elements, pinhole = make_elements(scene), scene.camera.pinhole
     pieces = _plant(scene, elements, index % 3 == 1, rng)
     on, weight = _labels(pieces, elements, scene.feature_size_m)
@@ -65,6 +66,7 @@ def _crops(index: int, frames: int, seed: int) -> Iterator[Columns]:
             continue
         pointing_px = rng.uniform(0, 4) if rng.random() < 0.02 else 0  # Which may be out of reach.
         pointing_px, sun_deg = rng.uniform(0, [4, 2]).clip(max=[2, 1]) + np.array([pointing_px, 0])
+        pointing_px *= index % 7 > 0  # A well aimed camera is registered in another way.
         R_true = mispointed(pose[1], pointing_px / pinhole.focal_px, rng)
         true_light = with_sun_off(light, np.radians(sun_deg), rng)
         radiance = renderer.radiance(pose[0], R_true, true_light, int(rng.integers(2**31)))
@@ -97,9 +99,8 @@ def _plant(
             planter.draw(planter.anywhere(), [kind], (3, 12))
     for i in rng.integers(len(elements), size=len(elements) // _ELEMENTS_PER_PIECE).tolist():
         kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
-        kind = (
-            "blot" if kind == "cracked_cell" and elements.albedo[i] > 0.2 else kind
-        )  # It is pale.
+        if kind == "cracked_cell" and elements.albedo[i] > 0.2 and rng.random() < 0.6:
+            kind = "blot"  # Cells are dark, and the pale backs of arrays are a small share of all.
         site, size = Site.of(elements, i), sizes[rng.choice(len(sizes), p=list(_SIZES.values()))]
         if planter.in_place(site):
             planter.draw(site, [kind], size)

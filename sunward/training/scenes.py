@@ -33,7 +33,9 @@ _CAMERAS = 2 * [(256, 256, 20)] + [(128, 128, 16), (320, 200, 30), (192, 192, 10
 """Width, height and field of view."""
 
 
-def training_scenes(index: int, seed: int, wrong: bool) -> tuple[Scene, Scene]:
+def training_scenes(
+    index: int, seed: int, wrong: bool, rigged: bool = False
+) -> tuple[Scene, Scene]:
     """Return a nominal scene and its true one, which may have a turned wing and a stray sheet.
 
     One target in five is the Gateway.
@@ -42,7 +44,8 @@ def training_scenes(index: int, seed: int, wrong: bool) -> tuple[Scene, Scene]:
     if index % 5 == 0:
         model, wing = load_target(TargetSettings()), "Wings"
     else:
-        model, wing = random_target(rng, np.exp(rng.uniform(np.log(0.5), np.log(60)))), "part0"
+        model = random_target(rng, np.exp(rng.uniform(np.log(0.5), np.log(60))), rigged)
+        wing = "part0"
     width_px, height_px, fov_deg = _CAMERAS[rng.integers(len(_CAMERAS))]
     camera = Camera.from_settings(
         CameraSettings(width_px=width_px, height_px=height_px, fov_deg=fov_deg)

@@ -9,6 +9,7 @@ from gnc_core.errors import InputError
 from gnc_core.findings import FINDING, Verdict
 from gnc_core.messages import Observations
 from gnc_core.survey import Area, Survey
+from gnc_planning.context import Looks
 from gnc_planning.greedy import GreedyPlanner
 
 LATER_S = 1000.0
@@ -54,6 +55,20 @@ def test_a_patch_is_met_once_the_map_has_it_checked(tmp_path):
     assert goals.progress.wanted.tolist() == list(range(12)) and not goals.ending(1.0)
     told(goals, sides, survey.changes, admitted=range(12))
     assert goals.ending(LATER_S) == "all_checked"
+
+
+@pytest.mark.parametrize("planner", ["lookahead", "greedy"])
+@pytest.mark.parametrize("own", [False, True])
+def test_only_a_poi_of_the_users_choice_is_worth_a_dear_frame_alone(planner, own, tmp_path):
+    settings = {"planning.min_frame_gain": 0.5, "pois.parts": ["bus"] * own}
+    goals, ahead = (
+        craft(tmp_path, planner=planner, **settings).flight.discrete_planner().goals,
+        np.eye(3)[:1],
+    )
+    for poi_id, worthwhile in ((0, own), (len(goals.context.scene.pois) - 1, False)):
+        rows = np.array([poi_id]), ahead, np.ones(1)
+        looks = Looks(0.0, ahead[0], 10.0, np.array([30.0]), np.arange(2), *rows)
+        assert (goals.planner.aim(looks) is not None) == worthwhile
 
 
 def test_a_planner_that_does_not_plan_for_area_gets_the_pois_alone(tmp_path, monkeypatch):

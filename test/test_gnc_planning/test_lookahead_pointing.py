@@ -20,12 +20,12 @@ def toward(angle_deg):
     return np.stack([np.cos(angle_rad), np.sin(angle_rad), 0 * angle_rad], axis=-1)
 
 
-def first(angles_deg, nu, worth):
+def first(angles_deg, nu, worth, frame_cost=0.0):
     """The POIs keep their directions, and nu has a row for each time."""
     k, poi_id = np.nonzero(nu)
     starts, look = k.searchsorted(np.arange(len(T_S) + 1)), toward(angles_deg[poi_id])
     looks = Looks(0.0, toward(0.0), PACE_S, T_S, starts, poi_id, look, nu[k, poi_id])
-    return first_frame(looks, worth, SLEWS, MIN_COS)
+    return first_frame(looks, worth, SLEWS, MIN_COS, frame_cost)
 
 
 def best_by_first_frame(angles_deg, nu, worth):
@@ -73,3 +73,11 @@ def test_one_frame_takes_in_pois_that_no_aim_at_one_of_them_would():
 
 def test_there_is_no_frame_if_no_slew_is_in_time():
     assert first(np.array([170.0]), np.ones((5, 1)), np.ones(1)) is None
+
+
+def test_when_frames_cost_it_waits_for_one_that_does_the_work_of_two():
+    angles_deg, nu = np.array([0.0, 1.0]), np.ones((5, 2))
+    nu[:2, 1] = 0
+    assert first(angles_deg, nu, np.ones(2))[0] == 0
+    assert first(angles_deg, nu, np.ones(2), frame_cost=0.9)[0] == 2
+    assert first(angles_deg, nu, np.ones(2), frame_cost=2.1) is None

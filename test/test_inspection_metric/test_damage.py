@@ -13,7 +13,8 @@ from gnc_core.survey import Area
 from gnc_core.views import Picture
 from gnc_ros import convert, topics
 from gnc_ros.wire import pack, unpack
-from inspection_metric.damage.examiner import SHIPPED_WEIGHTS, Examiner
+from inspection_metric.damage.detector import Detector
+from inspection_metric.damage.examiner import SHIPPED_WEIGHTS, Examiner, Look
 from inspection_metric.damage.features import FACTS
 from inspection_metric.damage.ledger import Ledger
 from inspection_metric.weights import Weights
@@ -128,8 +129,9 @@ def test_a_frame_far_out_of_focus_or_off_its_pose_does_not_clear_damage(error, t
     assert grades.fates[0].outcome != "called clear" and upward_share(grades, Area.CLEAR) < 0.05
 
 
-def test_a_frame_is_registered_to_a_fifth_of_a_pixel(tmp_path):
-    sides = craft(tmp_path)
+@pytest.mark.parametrize("error_px", [0, 0.3, 2])
+def test_a_frame_is_registered_to_a_fifth_of_a_pixel(error_px, tmp_path):
+    sides = craft(tmp_path, **{"truth.pointing_error_px": error_px})
     examiner = examiner_of(sides)
     for k in range(5):
         state = state_at(sides, [k - 2, 3, 7], 1000.0 + k)
@@ -160,6 +162,38 @@ def test_frames_make_looks_and_looks_make_a_state(looks, state):
         geometry = np.r_[np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg)), 0, 0, 0, 1]
         (found,) = ledger.add(geometry, np.zeros(1, int), evidence * one, one, reason)[0]
     assert found == state
+
+
+@pytest.mark.parametrize(
+    ("count", "state"), [(50_000, Area.SUSPECT), (10**6, Area.NEEDS_SECOND_LOOK)]
+)
+def test_among_more_elements_it_takes_more_to_suspect_one(count, state):
+    ledger, one = Ledger(count), np.ones(1)
+    for camera in np.eye(3)[:2]:
+        (found,) = ledger.add(np.r_[camera, 0, 0, 1], np.zeros(1, int), 5.5 * one, one, 0 * one)[0]
+    assert found == state
+
+
+def test_the_rim_of_a_finding_is_suspect_only_while_its_middle_is(tmp_path):
+    sides = craft(tmp_path)
+    examiner, surface = examiner_of(sides), sides.flight.surface_map()
+    picture = picture_of(sides, state_at(sides, [0, 3, 7]))
+    look, detector = examiner.examine(picture), Detector(examiner, surface)
+    ids = look.sight.views.poi_id
+    by_distance = np.linalg.norm(surface.elements.r_target_m[ids] - [2, 0, 0], axis=1).argsort()
+    middle, rim, far = by_distance[[0, 1, -1]]
+
+    def show(angle_deg, evidence):
+        rows, values = np.array([*evidence]), np.array([*evidence.values()], "f4")
+        sight = replace(look.sight, views=look.sight.views[rows], uv_px=look.sight.uv_px[rows])
+        examiner.examine = lambda _: Look(sight, values, values, look.reason[rows], look.foreign)
+        r_m = np.array([np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg)), 0])
+        detector.step(replace(picture, pose=(r_m, picture.pose[1])))
+        return (surface.state[ids[[middle, rim, far]]] == Area.SUSPECT).tolist()
+
+    assert show(0, {middle: 7, rim: 1, far: 1}) == [False] * 3
+    assert show(20, {middle: 7, rim: 1, far: 1}) == [True, True, False]
+    assert show(40, {middle: -6}) == [False] * 3
 
 
 def test_a_poi_has_the_verdict_of_the_surface_around_it(tmp_path):
