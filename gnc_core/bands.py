@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 _ROWS = 64
-_PIXELS = 32_768
+_PIXELS = 131_072
 """A band has at least this many rows and pixels."""
 
 
@@ -17,5 +17,7 @@ def in_bands(work: Callable[[slice, slice], None], shape: tuple[int, ...], margi
         first = max(top - margin, 0)
         work(slice(first, top + step + margin), slice(top - first, top - first + step))
 
+    if height <= step:
+        return band(0)
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         list(threads.map(band, range(0, height, step)))

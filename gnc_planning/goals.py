@@ -39,7 +39,9 @@ class PoiGoals:
 
     def _start(self, context: PlanningContext) -> None:
         self.context, self.planner = context, self._make_planner(context)
-        self.progress = Progress(context.outlook, context.settings.min_nu, context.safety)
+        self.progress = Progress(
+            context.outlook, context.settings.min_nu, context.safety, context.from_s
+        )
         self.aimer = Aimer(context, self.planner, self.progress)
 
     def see(self, state: State, observations: Observations) -> FrameViews:

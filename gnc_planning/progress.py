@@ -20,7 +20,9 @@ _SECOND_LOOK_NOVELTY = 1 - 0.9 * np.exp(-0.5 * (1.2 * OTHER_GEOMETRY_RAD / _SAME
 class Progress:
     """The inspection state z, and the forecast corrected by what frames have shown."""
 
-    def __init__(self, outlook: Outlook, min_nu: float, safety: SafetySettings) -> None:
+    def __init__(
+        self, outlook: Outlook, min_nu: float, safety: SafetySettings, from_s: float = 0.0
+    ) -> None:
         self._outlook, self._min_nu, count = outlook, min_nu, len(outlook.scene.pois)
         self.inspected = np.zeros(count, bool)
         self._doubted = np.zeros(count, bool)
@@ -34,6 +36,7 @@ class Progress:
         ephemeris = outlook.ephemeris
         samples = np.clip(ephemeris.duration_s * ephemeris.turn_radps / np.radians(5), 8, 400)
         self._hope_s, step_s = np.linspace(0, ephemeris.duration_s, int(samples), retstep=True)
+        self._hope_s = self._hope_s[max(int(self._hope_s.searchsorted(from_s)) - 1, 0) :]
         best = outlook.at(self._hope_s, float(step_s))[0]
         self._hope = np.maximum.accumulate(best[::-1])[::-1]
 

@@ -66,8 +66,13 @@ class Scene:
         The camera and the Sun are both outside the target's bounding sphere, so this one table
         answers for both.
         """
-
-        return np.array([self.clear(np.full(len(CELLS), i), CELLS) for i in range(len(self.pois))])
+        table = np.zeros((len(self.pois), len(CELLS)), bool)
+        for row, origin_m, normal in zip(
+            table, self._origins_m, self.pois.normal_target, strict=True
+        ):
+            facing = np.flatnonzero(CELLS @ normal > 0)
+            row[facing] = ~self.caster.blocked(origin_m, CELLS.take(facing, axis=0))
+        return table
 
     def views(
         self,
@@ -159,11 +164,11 @@ class Scene:
 
         That is the range at which the line of sight leaves the keep-out sphere.
         """
-        cells, r_m = CELLS, self.pois.r_target_m[poi_id]
-        range_m = range_to_sphere_m(r_m, cells, self.keep_out_radius_m)
-        allowed = self.clear_table[poi_id] & (range_m <= self.max_range_m)
-        allowed &= cells @ self.pois.normal_target[poi_id] >= self.min_cos_view
-        return cells[allowed], range_m[allowed]
+        steep = CELLS @ self.pois.normal_target[poi_id] >= self.min_cos_view
+        cells = CELLS.compress(self.clear_table[poi_id] & steep, axis=0)
+        range_m = range_to_sphere_m(self.pois.r_target_m[poi_id], cells, self.keep_out_radius_m)
+        near = range_m <= self.max_range_m
+        return cells.compress(near, axis=0), range_m[near]
 
 
 def range_to_sphere_m(r_m: np.ndarray, direction: np.ndarray, radius_m: float) -> np.ndarray:

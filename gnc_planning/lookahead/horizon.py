@@ -49,7 +49,8 @@ class Horizons:
         shapes = generator(context.seed, "orbits").uniform(*_SHAPE_BOUNDS, (_ORBITS, 4))
         self._shapes = shapes * [radius_m, 1, radius_m, 1]
         self._light = Light(context, self.sample_s)
-        self._coverage = Coverage(context, self._light.dim_suns(self.samples_from(0)))
+        samples = self.samples_from(int(context.from_s / self.sample_s))
+        self._coverage = Coverage(context, self._light.dim_suns(samples))
         self.lightable = find_lightable(context.scene, context.ephemeris).mask
         accel_mps2 = context.chaser.burn_accel_mps2
         self.longest_burn_s = min(self.sample_s, _MAX_IMPULSE * self.speed_mps / accel_mps2)

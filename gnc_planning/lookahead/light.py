@@ -9,11 +9,14 @@ _LEAST_MEAN = 0.75  # Of `min_nu`: any other POI needs a light that suits most o
 
 
 class Light:
-    """The outlook at evenly spaced samples from the mission's start, worked out as needed."""
+    """The outlook at evenly spaced samples from the mission's start, worked out as needed.
+
+    Those before the planner took over are dark.
+    """
 
     def __init__(self, context: PlanningContext, sample_s: float) -> None:
         self._context, self._sample_s = context, sample_s
-        self._known = np.zeros((2, 0, len(context.scene.pois)))
+        self._known = np.zeros((2, int(context.from_s / sample_s), len(context.scene.pois)))
 
     def lit(self, samples: np.ndarray, share: float) -> np.ndarray:
         """Return, by sample and POI, whether the light is at least this share of its best."""

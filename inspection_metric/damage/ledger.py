@@ -7,10 +7,12 @@ from gnc_core.survey import Area
 
 _LOOK = (-6.0, 7.0)
 """Errors of the model recur from look to look, so no one look counts for more than this."""
-_CLEAN, _FIND = -2.0, 3.0
+_CLEAN, _FIND = -1.0, 3.0
 """Bounds on one look's evidence."""
-_CLEAR, _DOUBTFUL, _SUSPECT = -3.0, 3.0, 7.0
+_CLEAR, _DOUBTFUL, _SUSPECT = -2.0, 3.0, 7.0
 """Bounds on the sum of the looks' evidence."""
+_FAINT = 3.0
+"""Faint damage shows in few looks, so evidence for it counts this many times against `clear`."""
 _USUAL_COUNT = 50_000
 """Among more elements each is less likely to be damaged, and it takes more evidence to say so."""
 _RECURRING = 1.5
@@ -19,7 +21,10 @@ _SHAPE = -2.5
 """Changes of shape are rare in training, so log odds above this speak for one."""
 _ROW = np.dtype(
     [
-        *[(name, "f4") for name in ("past", "slight", "weighed", "weight", "peak", "shape")],
+        *[
+            (name, "f4")
+            for name in ("past", "damning", "slight", "weighed", "weight", "peak", "shape")
+        ],
         *[(name, "i4") for name in ("first_frame", "peak_frame", "find_frame")],
         *[(name, "u2") for name in ("finds", "cleans")],
         ("reason", "u1"),
@@ -71,6 +76,7 @@ class Ledger:
         rows["finds"][found[new]] += 1
         rows["find_frame"][found[new]] = peak_frame[new]
         rows["past"] += look
+        rows["damning"] += look.clip(0)
         rows["slight"] += look.clip(0, _RECURRING)
         rows["cleans"] += look <= _CLEAN
         rows["weighed"] = rows["weight"] = rows["peak"] = 0
@@ -89,11 +95,12 @@ def _state(rows: np.ndarray, rarity: float) -> np.ndarray:
     suspect: a shadow or a glint moves as the view and the light change, and damage stays.
     """
     finds, sure = rows["finds"], rows["past"] - rows["slight"]
+    cautious = rows["past"] + (_FAINT - 1) * rows["damning"]
     return np.select(
         [
             (sure >= _SUSPECT + rarity) & (finds >= 2),
             (sure >= _DOUBTFUL + rarity / 2) & (finds >= 1),
-            (rows["past"] <= _CLEAR) & (rows["cleans"] > finds) & (finds < 2),
+            (cautious <= _CLEAR) & (rows["cleans"] > finds) & (finds < 2),
         ],
         [Area.SUSPECT, Area.NEEDS_SECOND_LOOK, Area.CLEAR],
         rows["reason"],
