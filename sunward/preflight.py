@@ -18,7 +18,7 @@ from gnc_planning.slew import SlewLimits
 from inspection_metric.damage.examiner import LEAST_FEATURE_PX
 from inspection_scene.surface.elements import rough_area_m2
 from sunward.mission.berth import RANGE_BERTHS, Upsets
-from sunward.mission.lens import FRAMES_FOR_VIEWS, USUAL_BERTHS, frames_for_area
+from sunward.mission.lens import USUAL_BERTHS, frames_for_area
 from sunward.mission.resolve import zoom
 from sunward.sides.flight import Flight
 from sunward.sides.world import World
@@ -223,13 +223,13 @@ def _survey(flight: Flight) -> Iterator[Check]:
     pace_s = frame_pace_s(mission.camera.min_interval_s, ephemeris, flight.clock)
     sunlit = ephemeris.sun_fraction(np.linspace(0, ephemeris.period_s, 100)).mean()
     per_orbit = _SHOOTING_SHARE * sunlit * ephemeris.period_s / pace_s
-    for_area = frames_for_area(mission, area_m2)
-    frames = float(f"{for_area + min(FRAMES_FOR_VIEWS, _USUAL_ORBITS * per_orbit):.2g}")
-    hopeless = for_area > _MOST_SHORTFALL * per_orbit * max(mission.duration_orbits, _USUAL_ORBITS)
+    frames = float(f"{frames_for_area(mission, area_m2):.2g}")
+    orbits = max(frames / per_orbit, _USUAL_ORBITS)
+    hopeless = orbits > _MOST_SHORTFALL * max(mission.duration_orbits, _USUAL_ORBITS)
     yield Check(
         "Survey",
         f"Checking about {float(f'{area_m2:.2g}'):g} m2 takes about {frames:.0f} frames and "
-        f"{max(frames / per_orbit, 1):.2g} orbits. The mission has {mission.duration_orbits:g}.",
+        f"{orbits:.2g} orbits. The mission has {mission.duration_orbits:g}.",
         "Raise 'limits.feature_size_m', 'camera.width_px' and 'camera.height_px', or "
         "'duration_orbits', or lower 'camera.min_interval_s'. Or set 'goal' to pois."
         * bool(hopeless),

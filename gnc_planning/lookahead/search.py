@@ -77,7 +77,9 @@ def _sketches(horizon: Horizon, count: int, penalty: float, rng: np.random.Gener
         impulses = kick.swapaxes(1, 2) @ np.linalg.solve(gram, change[..., None])
         np.add.at(dv, (np.arange(count)[:, None], burns), impulses.reshape(-1, 4, 3))
         with ThreadPoolExecutor() as threads:
-            prices = threads.map(partial(_prices, horizon, penalty), np.array_split(dv, _SHARES))
+            prices = threads.map(
+                partial(_prices, horizon, penalty=penalty), np.array_split(dv, _SHARES)
+            )
         top = np.argsort(np.concatenate(list(prices)))[: _POPULATIONS[0]]
         best, free_from = dv[top], burns[top, 2]
         pool.append(best)
@@ -85,7 +87,7 @@ def _sketches(horizon: Horizon, count: int, penalty: float, rng: np.random.Gener
 
 
 @compiled(nogil=True)
-def _prices(horizon: Horizon, penalty: float, dv: np.ndarray) -> np.ndarray:
+def _prices(horizon: Horizon, dv: np.ndarray, penalty: float) -> np.ndarray:
     return np.array([_anneal(horizon, path, np.ones((1, 8)), 1.0, 1.0, penalty)[0] for path in dv])
 
 

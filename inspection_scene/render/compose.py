@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gnc_core.bands import in_bands
 from gnc_core.compiled import compiled
+from inspection_scene.render.bands import in_bands
 from inspection_scene.render.view import Layers
 
 _RADIUS_PX = 5.0

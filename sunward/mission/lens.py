@@ -9,8 +9,9 @@ USUAL_BERTHS = 1.3
 _REFERENCE_FOV_DEG, _REFERENCE_RANGE_RADII = 20.0, 3.0
 _FEATURE_PX = 2.2
 """What a feature spans at the longest range, with the reference camera."""
-FRAMES_FOR_VIEWS, _OVERLAP = 260, 6.0
-"""Frames for the views and lights that any target needs, and for each frame's worth of area."""
+_OVERLAP, _VIEWS = 1.5, 35.0
+"""A target of N frames' worth of area takes the first times N frames, and for all of its views and
+lights the second times the root of N. They are fitted to flights with N from 4 to 125."""
 
 
 def chosen_fov_deg(mission: Mission, radius_m: float, feature_is_given: bool) -> float:
@@ -39,5 +40,6 @@ def frame_m2(mission: Mission) -> float:
 
 
 def frames_for_area(mission: Mission, area_m2: float) -> float:
-    """Return roughly how many frames cover an outer area, besides those for other views."""
-    return _OVERLAP * area_m2 / frame_m2(mission)
+    """Return roughly how many frames check an outer area."""
+    spans = area_m2 / frame_m2(mission)
+    return float(_OVERLAP * spans + _VIEWS * np.sqrt(spans))

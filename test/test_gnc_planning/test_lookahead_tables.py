@@ -134,6 +134,7 @@ def light(asked):
         settings=SimpleNamespace(min_nu=0.2),
         ephemeris=ephemeris,
     )
+    stand_in.from_s = 0.0
     return Light(stand_in, 10.0)
 
 

@@ -172,7 +172,7 @@ def test_a_blacked_out_camera_fails_the_run_within_three_frames(tmp_path):
     "dark", [{"camera.exposure_ev": -14}, {"metric": "geometric", "orbit.phase_deg": 180}]
 )
 def test_frames_that_ought_to_be_dark_are_no_fault(tmp_path, dark):
-    settings = SMALL | {"metric": "shadow", "duration_orbits": 0.04} | dark
+    settings = SMALL | {"metric": "shadow", "duration_orbits": 0.04, "goal": "pois"} | dark
     run = runner.run(load_mission("leo", settings), tmp_path)
     frames = [step.truth.frame for step in Bag(tmp_path / "bag").steps() if step.truth.frame]
     assert len(frames) > 3 and max(frame.image.max() for frame in frames) < 7

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 OFFLINE = ["unshare", "--map-root-user", "--net"]
 FLIGHT = """
 import sys, sunward
-small = {"camera.width_px": 128, "camera.height_px": 128, "pois.count": 40}
+small = {"camera.width_px": 128, "camera.height_px": 128, "planning.min_frame_gain": 0}
 brief = {"planner": "greedy", "duration_orbits": 0.02, "orbit.phase_deg": 0}
 sunward.run(sunward.load_mission("leo", small | brief), "run")
 assert "onnxruntime" in sys.modules

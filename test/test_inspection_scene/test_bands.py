@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import uniform_filter1d
 
-from gnc_core.bands import in_bands
+from inspection_scene.render.bands import in_bands
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (256, 256), (130, 2048), (129, 700)])
