@@ -116,7 +116,7 @@ def _rails(rng: np.random.Generator, body: Mesh) -> Mesh:
     for face in rng.choice(len(area), 10, p=area / area.sum()):
         feet = rng.dirichlet(np.ones(3), 2) @ corners[face]
         tops = feet + rng.uniform(2, 8) * radius * across[face] / area[face]
-        bars += [shapes.rod(*ends, radius, 6) for ends in (tops, *zip(feet, tops, strict=True))]
+        bars += [shapes.rod(a, b, radius, 6) for a, b in (tops, *zip(feet, tops, strict=True))]
     return shapes.merge(bars)
 
 
