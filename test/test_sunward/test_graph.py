@@ -48,7 +48,8 @@ def test_isaac_on_cyclone_and_a_humble_launch_fly_at_once_as_the_loop_does(
     monkeypatch.setenv(VARIABLE, str(stand_in))
     cyclone = jazzy | {"RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp", VARIABLE: str(stand_in)}
     humble = {name: value.replace("jazzy", "humble") for name, value in jazzy.items()}
-    short = "metric:=shadow", "planner:=greedy", f"set:={SHORT} pois.count=100 orbit.phase_deg=0"
+    many_frames = "pois.count=100 orbit.phase_deg=0 planning.min_frame_gain=0"
+    short = "metric:=shadow", "planner:=greedy", f"set:={SHORT} {many_frames}"
     with (
         Launch(cyclone, tmp_path / "a", *short, "simulator:=isaac") as first,
         Launch(humble, tmp_path / "b", *short, "seed:=1", f"set:={UNLOADING}") as second,
