@@ -3,8 +3,8 @@
 import numpy as np
 
 from gnc_core.chaser import ChaserSettings
-from gnc_core.compiled import compiled
 from gnc_core.rotations import dot
+from gnc_core.storage.compiled import compiled
 
 
 class Wheels:

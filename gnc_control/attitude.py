@@ -4,10 +4,10 @@ import numpy as np
 
 from gnc_control.settings import ControlSettings
 from gnc_core.chaser import ChaserSettings
-from gnc_core.compiled import compiled
 from gnc_core.messages import Plan, State
 from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.rotations import cross, dot, from_rotvec, inverse, multiply, rotate, times
+from gnc_core.storage.compiled import compiled
 
 
 class AttitudeController:

@@ -5,12 +5,12 @@ from scipy.linalg import block_diag, solve_discrete_are
 
 from gnc_control.settings import MPC_NODES_PER_ORBIT, ControlSettings
 from gnc_core.chaser import ChaserSettings
-from gnc_core.compiled import compiled
 from gnc_core.errors import SolveError
 from gnc_core.messages import Plan, State
 from gnc_core.orbits.relative_motion import RelativeMotion
 from gnc_core.qp import QuadraticProgram
 from gnc_core.rotations import from_rotvec, inverse, multiply, rotate
+from gnc_core.storage.compiled import compiled
 
 
 class TrackingMpc:

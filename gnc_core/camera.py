@@ -94,8 +94,9 @@ class Pinhole:
 
     def project(self, r_cam_m: np.ndarray) -> np.ndarray:
         """Return (u, v) for camera-frame points of shape (N, 3); NaN for points behind."""
-        depth_m = np.where(r_cam_m[:, 2:] > 0, r_cam_m[:, 2:], np.nan)
-        return self.centre_px + self.focal_px * r_cam_m[:, :2] / depth_m
+        (x_m, y_m, z_m), (u_px, v_px) = r_cam_m.T, self.centre_px
+        scale = self.focal_px / np.where(z_m > 0, z_m, np.nan)
+        return np.array([u_px + scale * x_m, v_px + scale * y_m]).T
 
     def directions(self, uv_px: np.ndarray) -> np.ndarray:
         """Return the unit vectors through pixels, in the camera's axes."""
@@ -104,7 +105,8 @@ class Pinhole:
 
     def contains(self, uv_px: np.ndarray) -> np.ndarray:
         """Return which points have all of their 3x3 pixels inside the frame."""
-        return np.all(np.abs(uv_px - self.centre_px) <= self.centre_px - 1, axis=1)
+        (u, v), (right, bottom) = uv_px.T, 2 * self.centre_px - 1
+        return (u >= 1) & (u <= right) & (v >= 1) & (v <= bottom)
 
 
 def brightness(image: np.ndarray, uv_px: np.ndarray) -> np.ndarray:

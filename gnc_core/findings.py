@@ -11,7 +11,16 @@ OTHER_GEOMETRY_RAD = np.radians(8)
 """Two looks count apart if the camera's and the Sun's turns, added in quadrature, exceed this."""
 
 
-class Verdict(IntEnum):
+class Labelled(IntEnum):
+    """A number in messages, and words in tables."""
+
+    @property
+    def label(self) -> str:
+        """The words."""
+        return self.name.lower().replace("_", " ")
+
+
+class Verdict(Labelled):
     """Where a POI stands after a frame."""
 
     NOT_CHECKED = 0
@@ -20,11 +29,6 @@ class Verdict(IntEnum):
     NOT_SEEN_WELL_ENOUGH = 2
     NEEDS_SECOND_LOOK = 3
     SUSPECT = 4
-
-    @property
-    def label(self) -> str:
-        """The words in pois.csv."""
-        return self.name.lower().replace("_", " ")
 
 
 FINDING = np.dtype(

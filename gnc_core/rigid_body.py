@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gnc_core.compiled import compiled
 from gnc_core.rotations import cross, multiply, times
+from gnc_core.storage.compiled import compiled
 
 
 @compiled()

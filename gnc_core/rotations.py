@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 
 
 @compiled()

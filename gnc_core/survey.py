@@ -1,12 +1,13 @@
 """What inspection says of the target's surface after a frame."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 
+from gnc_core.findings import Labelled
 
-class Area(IntEnum):
+
+class Area(Labelled):
     """The state of an element. Until it is checked, it keeps the highest of the reasons why not."""
 
     NOT_IN_VIEW = 0
@@ -22,11 +23,6 @@ class Area(IntEnum):
     NOT_LIT_IN_TIME = 8
     NEVER_LIT = 9
     """Only the run's record has these last two. They stand in for the reasons."""
-
-    @property
-    def label(self) -> str:
-        """The words in tables."""
-        return self.name.lower().replace("_", " ")
 
 
 CHANGE = np.dtype(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gnc_core.compiled import compiled
 from gnc_core.rigid_body import attitude_rates
 from gnc_core.rotations import dot, skew, times
+from gnc_core.storage.compiled import compiled
 
 _MAX_TURN_RAD = 0.03
 

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from gnc_core.clock import Clock
-from gnc_core.compiled import compiled
 from gnc_core.messages import Path, Shot
 from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.rotations import cross, dot, multiply, rotate, shortest_arc, unit
+from gnc_core.storage.compiled import compiled
 from gnc_core.views import Views
 from gnc_planning.context import Looks, Planner, PlanningContext
 from gnc_planning.progress import Progress

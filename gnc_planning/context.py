@@ -39,6 +39,9 @@ class PlanningContext:
     frame_cost: float = 0.0
     """A frame is worth taking only if the sum of its POIs' nu times their worth is more."""
     poi_worth: np.ndarray | float = 1.0
+    patches: int = 0
+    """How many of the last POIs stand for area. They share one forecast, in which the camera's
+    direction counts only by its slant."""
 
     @cached_property
     def outlook(self) -> Outlook:

@@ -90,6 +90,7 @@ class AreaGoals(PoiGoals):
     def see(self, state: State, observations: Observations) -> FrameViews:
         """Take in the answer to a frame, and return the goals that are in it."""
         assert observations.survey
+        self._any_frame = True
         self._surface.apply(observations.t_s, observations.survey.changes)
         own, checked = np.isin(observations.poi_id, self._poi_id), self._checked()
         ids = np.r_[self._poi_id.searchsorted(observations.poi_id[own]), checked]
@@ -98,8 +99,10 @@ class AreaGoals(PoiGoals):
         return super().see(state, Observations(observations.t_s, ids, nu, admitted))
 
     def renew(self, t_s: float) -> None:
-        """Draw again, unless the last draw is recent."""
-        if t_s >= self._drawn_s + _LASTS_ORBITS * self._mission.motion.period_s:
+        """Draw again, unless the last draw is recent or no frame has been taken since."""
+        if not self._any_frame:
+            self._drawn_s = t_s
+        elif t_s >= self._drawn_s + _LASTS_ORBITS * self._mission.motion.period_s:
             before, keys = self.progress, self._keys()
             self._poi_id = self._poi_id[~before.inspected[: len(self._poi_id)]]
             self._draw(t_s)
@@ -110,7 +113,7 @@ class AreaGoals(PoiGoals):
         """The inspection is over once all that a new draw can hope for is not worth one frame."""
         if t_s != self._drawn_s:
             return ""
-        worth = self._worth[self.progress.hopeful(t_s)].sum()
+        worth = np.take(self.context.poi_worth, self.progress.hopeful(t_s)).sum()
         return "all_checked" if worth <= self.context.frame_cost else ""
 
     def _checked(self) -> np.ndarray:
@@ -134,11 +137,17 @@ class AreaGoals(PoiGoals):
             np.full(len(self._poi_id), self._pois_first), np.isin(self._element_id, doubts)
         ]
         context = replace(
-            mission, scene=mission.scene.of(pois), forecast=self._forecast, from_s=t_s
+            mission,
+            scene=mission.scene.of(pois),
+            forecast=self._forecast,
+            from_s=t_s,
+            frame_cost=cost,
+            poi_worth=1 + first * cost / (mission.settings.min_nu / 2),
+            patches=len(self._element_id),
         )
-        self._worth = 1 + first * cost / (mission.settings.min_nu / 2)
-        self._start(replace(context, frame_cost=cost, poi_worth=self._worth))
-        self.progress.inspected[self._checked()], self._drawn_s = True, t_s
+        self._start(context)
+        self.progress.inspected[self._checked()] = True
+        self._drawn_s, self._any_frame = t_s, False
 
     def _patches(self, t_s: float) -> tuple[np.ndarray, float]:
         """Return some patches, and the area that each stands for."""

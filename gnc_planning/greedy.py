@@ -4,9 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from gnc_core.compiled import compiled
 from gnc_core.messages import Path
 from gnc_core.rotations import dot
+from gnc_core.storage.compiled import compiled
 from gnc_planning.aiming import best_aim
 from gnc_planning.context import Looks, PlanningContext
 from gnc_planning.progress import Progress

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gnc_core.compiled import compiled
 from gnc_core.findings import OTHER_GEOMETRY_RAD, Verdict
 from gnc_core.messages import Observations
 from gnc_core.rotations import dot
+from gnc_core.storage.compiled import compiled
 from gnc_core.views import FrameViews, Views
 from gnc_planning.outlook import Outlook
 from gnc_planning.safety.settings import SafetySettings

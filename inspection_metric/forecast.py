@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 from gnc_core.views import Views
 
 BINS = (5, 5, 10, 6)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 from gnc_core.views import Views
 from inspection_scene.pois.lightable import MIN_COS_SUN
 from inspection_scene.scene import Scene

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gnc_core.compiled import compiled
 from gnc_core.rotations import unit
+from gnc_core.storage.compiled import compiled
 
 SIDE = 64
 """Cells along each edge of the square; a cell is about 3 degrees across."""

@@ -1,14 +1,17 @@
 """Cast rays at a target."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from embreex.mesh_construction import TriangleMesh
 from embreex.rtcore_scene import EmbreeScene
 
+from gnc_core.parallel import in_threads
 from inspection_scene.model import Material, TargetModel
 
 MIN_BLOCKING_OPACITY = 0.5
+_RAYS_PER_THREAD = 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +44,14 @@ class RayCaster:
         """The parts that stop rays."""
         for part in (model.parts[i] for i in self.part_ids):
             TriangleMesh(self._scene, self._scaled(part.vertices_m), part.faces)
+        self.blocked(np.zeros(3), np.ones(3))  # The first ray builds the tree, and threads race to.
 
     def blocked(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """Return whether each ray meets the target on its way to infinity."""
-        return self._scene.run(*self._rays(origins, directions), query="OCCLUDED") != -1
+        rays, run = self._rays(origins, directions), partial(self._scene.run, query="OCCLUDED")
+        if (shares := len(rays[0]) // _RAYS_PER_THREAD) < 2:
+            return run(*rays) != -1
+        return np.concatenate(in_threads(run, *(np.array_split(a, shares) for a in rays))) != -1
 
     def first_hit(self, origins: np.ndarray, directions: np.ndarray) -> Hits:
         """Return the nearest surface along each ray."""

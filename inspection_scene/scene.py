@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from gnc_core.camera import Camera
-from gnc_core.compiled import compiled
 from gnc_core.messages import State
 from gnc_core.orbits import earth
 from gnc_core.orbits.ephemeris import Ephemeris
+from gnc_core.parallel import in_threads
+from gnc_core.storage.compiled import compiled
 from gnc_core.views import FrameViews, Views
 from inspection_scene.directions import CELLS, cell_of
 from inspection_scene.limits import LimitSettings
@@ -33,10 +34,8 @@ class Scene:
         self.model, self.caster, self.pois, self.camera = model, caster, pois, camera
         self.keep_out_radius_m, self.max_range_m = limits.keep_out_radius_m, limits.max_range_m
         self.feature_size_m, self.patch_size_m = limits.feature_size_m, limits.patch_size_m
-        self.min_cos_view, self._limits = (
-            float(np.cos(np.radians(limits.max_incidence_deg))),
-            limits,
-        )
+        self.min_cos_view = float(np.cos(np.radians(limits.max_incidence_deg)))
+        self._limits = limits
         self._origins_m = pois.r_target_m + caster.offset_m * pois.normal_target
         self.earth_target = np.zeros(3)
         """Where earthshine comes from, as `mean_earth` gives it. Zero is none."""
@@ -66,13 +65,14 @@ class Scene:
         The camera and the Sun are both outside the target's bounding sphere, so this one table
         answers for both.
         """
-        table = np.zeros((len(self.pois), len(CELLS)), bool)
-        for row, origin_m, normal in zip(
-            table, self._origins_m, self.pois.normal_target, strict=True
-        ):
-            facing = np.flatnonzero(CELLS @ normal > 0)
-            row[facing] = ~self.caster.blocked(origin_m, CELLS.take(facing, axis=0))
-        return table
+
+        def row(origin_m: np.ndarray, normal: np.ndarray) -> np.ndarray:
+            clear = CELLS @ normal > 0
+            clear[clear] = ~self.caster.blocked(origin_m, CELLS.compress(clear, axis=0))
+            return clear
+
+        rows = in_threads(row, self._origins_m, self.pois.normal_target)
+        return np.array(rows, bool).reshape(-1, len(CELLS))
 
     def views(
         self,

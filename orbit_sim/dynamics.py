@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gnc_core.compiled import compiled
 from gnc_core.orbits.earth import gravity_mps2
 from gnc_core.rigid_body import attitude_rates
 from gnc_core.rotations import cross, dot, inverse, multiply, rotate
+from gnc_core.storage.compiled import compiled
 from gnc_core.table import interpolate
 
 # The state is 16 numbers. Position and velocity are the chaser's less the target's, in inertial

@@ -1,5 +1,6 @@
 """The `sunward` command. Each verb imports what it needs, so that --help answers at once."""
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -238,6 +239,7 @@ def doctor() -> None:
 def main() -> None:
     """Exit with 0 if the job was done, 2 for bad input, and 1 for anything else."""
     use_one_blas_thread()
+    gc.set_threshold(50_000)  # The libraries bring many objects, and few become garbage.
     try:
         app()
     except Stopped as stop:
@@ -249,3 +251,5 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"sunward: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # Or Python searches them all once more as it exits.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gnc_core.compiled import compiled
 from gnc_core.rotations import dot
+from gnc_core.storage.compiled import compiled
 
 MU_M3PS2 = 3.986004418e14
 RADIUS_M = 6378137.0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 from gnc_planning.lookahead.coverage import place_of
 
 SAMPLES_PER_ORBIT = 96

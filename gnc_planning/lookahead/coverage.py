@@ -1,11 +1,15 @@
 """Which POIs a position sees and which a time lights, as sets of bits that are quick to combine."""
 
+from functools import partial
+
 import numpy as np
 
-from gnc_core.compiled import compiled
+from gnc_core.parallel import in_threads
 from gnc_core.rotations import unit
+from gnc_core.storage.compiled import compiled
 from gnc_planning.context import PlanningContext
 from inspection_scene.directions import CELLS, cell_of
+from inspection_scene.rays import tangent_frames
 
 SHELLS = 12
 _GRID = 8  # Steps of slant, and of range, at which a POI's forecast is taken.
@@ -44,17 +48,16 @@ class Coverage:
             (np.arange(SHELLS + 1) + 0.5) / self.shells_per_log
         )
         self._places_m = (CELLS[:, None] * radii_m[:, None]).reshape(-1, 3)
-        passable = [_passable(context, i, suns.get(i)) for i in range(len(scene.pois))]
-        by_direction, by_range = map(np.array, zip(*passable, strict=True))
-        self.seen = _seen_from(
-            self._places_m,
-            scene.pois.r_target_m,
-            scene.pois.normal_target,
-            by_direction,
-            by_range,
-            scene.max_range_m,
-            scene.min_cos_view,
-        )
+        own = len(scene.pois) - context.patches
+        clear, passable = scene.clear_table.copy(), np.empty((len(scene.pois), _GRID, _GRID), bool)
+        for i in range(own):
+            clear[i], passable[i] = _passable(context, i, suns.get(i))
+        if context.patches:
+            passable[own:] = _patch_passable(context, own)
+        tables = scene.pois.r_target_m, scene.pois.normal_target, clear, passable
+        word = partial(_seen_from, self._places_m, scene.max_range_m, scene.min_cos_view)
+        words = in_threads(word, *(np.split(a, range(64, len(a), 64)) for a in tables))
+        self.seen = np.column_stack(words)
         self._forgotten = np.zeros(len(scene.pois), int)
 
     def forget(self, poi_id: int, failed_views: np.ndarray) -> None:
@@ -80,15 +83,7 @@ def _passable(
     cells = np.flatnonzero(by_direction & (CELLS @ normal >= scene.min_cos_view))
     if not cells.size:
         return by_direction, by_range > 0
-
-    def forecast(to_camera: np.ndarray, range_m: np.ndarray) -> np.ndarray:
-        count, ids = len(range_m), np.full(len(range_m), poi_id)
-        side = unit(normal + _SIDE_LIGHT * unit(np.cross(normal, to_camera) + 1e-9))
-        sun = side if real_sun is None else np.tile(real_sun, (count, 1))
-        views = scene.describe(np.arange(count), ids, range_m, to_camera, sun, np.ones(count))
-        views.unshadowed[:] |= real_sun is None
-        return context.forecast(views)
-
+    forecast = partial(_forecast, context, poi_id, real_sun)
     share = (CELLS[cells] @ normal - scene.min_cos_view) / (1 - scene.min_cos_view)
     slant = np.minimum(share * _GRID, _GRID - 1).astype(int)
     nu = forecast(CELLS[cells], np.full(len(cells), scene.keep_out_radius_m))
@@ -101,27 +96,58 @@ def _passable(
     return by_direction, by_range > _GOOD * nu.max()
 
 
-@compiled()
+def _patch_passable(context: PlanningContext, poi_id: int) -> np.ndarray:
+    """Return where the forecast of any patch is good, by slant and range."""
+    scene, steps = context.scene, (np.arange(_GRID) + 0.5) / _GRID
+    cos = scene.min_cos_view + (1 - scene.min_cos_view) * steps
+    axes = tangent_frames(scene.pois.normal_target[[poi_id]])[0]
+    to_camera = np.c_[np.sqrt(1 - cos**2), cos] @ axes[1:]
+    ranges_m = np.tile(scene.max_range_m * steps, _GRID)
+    nu = _forecast(context, poi_id, None, to_camera.repeat(_GRID, 0), ranges_m)
+    best = _forecast(context, poi_id, None, axes[2:], np.array([scene.keep_out_radius_m]))
+    return nu.reshape(_GRID, _GRID) > _GOOD * best
+
+
+def _forecast(
+    context: PlanningContext,
+    poi_id: int,
+    real_sun: np.ndarray | None,
+    to_camera: np.ndarray,
+    range_m: np.ndarray,
+) -> np.ndarray:
+    scene, count, normal = context.scene, len(range_m), context.scene.pois.normal_target[poi_id]
+    side = unit(normal + _SIDE_LIGHT * unit(np.cross(normal, to_camera) + 1e-9))
+    sun = side if real_sun is None else np.tile(real_sun, (count, 1))
+    ids = np.full(count, poi_id)
+    views = scene.describe(np.arange(count), ids, range_m, to_camera, sun, np.ones(count))
+    views.unshadowed[:] |= real_sun is None
+    return context.forecast(views)
+
+
+@compiled(nogil=True, fastmath=True, error_model="numpy")
 def _seen_from(
     places_m: np.ndarray,
+    max_range_m: float,
+    min_cos: float,
     r_poi_m: np.ndarray,
     normal: np.ndarray,
     clear: np.ndarray,
     passable: np.ndarray,
-    max_range_m: float,
-    min_cos: float,
 ) -> np.ndarray:
-    seen = np.zeros((len(places_m), (len(r_poi_m) + 63) // 64), np.uint64)
+    """Return one word for each place, of up to 64 POIs."""
+    seen = np.zeros(len(places_m), np.uint64)
     for j in range(len(r_poi_m)):
         for row in range(len(places_m)):
             x, y = places_m[row, 0] - r_poi_m[j, 0], places_m[row, 1] - r_poi_m[j, 1]
             z = places_m[row, 2] - r_poi_m[j, 2]
             height_m = x * normal[j, 0] + y * normal[j, 1] + z * normal[j, 2]
+            if height_m <= 0:
+                continue
             range_m = np.sqrt(x * x + y * y + z * z)
             if height_m <= min_cos * range_m or range_m >= max_range_m:
                 continue
             slant = min(int((height_m / range_m - min_cos) / (1 - min_cos) * _GRID), _GRID - 1)
-            far = int(range_m / max_range_m * _GRID)
-            if clear[j, cell_of(x, y, z)] and passable[j, slant, far]:
-                seen[row, j // 64] |= np.uint64(1) << np.uint64(j % 64)
+            far = min(int(range_m / max_range_m * _GRID), _GRID - 1)
+            if passable[j, slant, far] and clear[j, cell_of(x, y, z)]:
+                seen[row] |= np.uint64(1) << np.uint64(j)
     return seen

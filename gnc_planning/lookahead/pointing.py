@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gnc_core.compiled import compiled
 from gnc_core.rotations import dot
+from gnc_core.storage.compiled import compiled
 from gnc_planning.aiming import MAX_AIMS
 from gnc_planning.context import Looks
 from gnc_planning.slew import SlewLimits

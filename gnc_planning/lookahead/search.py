@@ -1,11 +1,11 @@
 """Simulated annealing over impulses. It is bounded by steps, not by the clock, so it repeats."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 
-from gnc_core.compiled import compiled
+from gnc_core.parallel import in_threads
+from gnc_core.storage.compiled import compiled
 from gnc_planning.lookahead.cost import (
     NO_LIMIT,
     Horizon,
@@ -51,8 +51,7 @@ def search(
         starts = [parents[i % len(parents)] for i in range(count)] + [dv] * (stage == stages - 1)
         draws = rng.random((len(starts), 1 + steps // stages // len(starts), 8))
         anneal = partial(_anneal, horizon, hot=heat[stage], cold=heat[stage + 1], penalty=penalty)
-        with ThreadPoolExecutor() as threads:
-            runs = list(threads.map(anneal, starts, draws))
+        runs = in_threads(anneal, starts, draws)
         population = [run[1] for run in sorted(runs, key=lambda run: run[0])]
         found += [run[2:] for run in runs if np.isfinite(run[2])]
     return [impulses for _, impulses in sorted(found, key=lambda run: run[0])]
@@ -76,11 +75,8 @@ def _sketches(horizon: Horizon, count: int, penalty: float, rng: np.random.Gener
         gram = kick @ kick.swapaxes(1, 2) + 1e-6 * np.eye(6)
         impulses = kick.swapaxes(1, 2) @ np.linalg.solve(gram, change[..., None])
         np.add.at(dv, (np.arange(count)[:, None], burns), impulses.reshape(-1, 4, 3))
-        with ThreadPoolExecutor() as threads:
-            prices = threads.map(
-                partial(_prices, horizon, penalty=penalty), np.array_split(dv, _SHARES)
-            )
-        top = np.argsort(np.concatenate(list(prices)))[: _POPULATIONS[0]]
+        prices = in_threads(partial(_prices, horizon, penalty=penalty), np.array_split(dv, _SHARES))
+        top = np.argsort(np.concatenate(prices))[: _POPULATIONS[0]]
         best, free_from = dv[top], burns[top, 2]
         pool.append(best)
     return np.stack(pool, axis=1).reshape(-1, slots, 3)

@@ -7,7 +7,7 @@ fills a unit ball.
 
 import numpy as np
 
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 
 _SOURCES = (0, 3, 6, 7, 8, 9, 10, 11)
 """Where the columns of each ball start. After the four errors come the line between two failures,

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gnc_core.compiled import compiled
 from gnc_core.messages import Path
 from gnc_core.orbits.earth import gravity_mps2
 from gnc_core.orbits.ephemeris import Ephemeris
+from gnc_core.storage.compiled import compiled
 from gnc_core.table import Table
 from gnc_planning.safety.drift_bound import least_range_m, rows_clear
 

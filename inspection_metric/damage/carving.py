@@ -3,7 +3,7 @@
 import numpy as np
 
 from gnc_core.camera import Pinhole
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 from inspection_metric.damage.examiner import Look
 from inspection_scene.surface.space import SIDE, Space
 

@@ -8,10 +8,9 @@ from gnc_core.views import Picture
 from inspection_metric.damage.carving import Carver
 from inspection_metric.damage.examiner import Examiner, Look
 from inspection_metric.damage.ledger import Ledger, differ
+from inspection_metric.damage.rim import Rim
 from inspection_scene.render.sensor import srgb_from_linear
 from inspection_scene.surface.map import SurfaceMap
-
-_RIM_SCORE, _RIM_FEATURES, _NEIGHBOURS = 1.0, 1.5, 16
 
 
 class Detector:
@@ -20,8 +19,7 @@ class Detector:
     def __init__(self, examiner: Examiner, surface: SurfaceMap) -> None:
         self.examiner, self.surface = examiner, surface
         self._ledger = Ledger(len(surface.elements))
-        self._own = np.zeros(len(surface.elements), np.uint8)
-        """Each element's state by its own evidence."""
+        self._rim = Rim(surface, examiner.surface.feature_size_m)
         self._carver, self._carved_from = Carver(surface.space, examiner.pinhole), np.zeros(6)
 
     def step(self, picture: Picture) -> tuple[Survey, Look]:
@@ -32,15 +30,9 @@ class Detector:
         state, score, shape = self._ledger.add(
             geometry, ids, look.evidence, look.shape, look.reason
         )
-        withdrawn = np.any((self._own[ids] == Area.SUSPECT) & (state != Area.SUSPECT))
-        self._own[ids], leaning = (
-            state,
-            np.flatnonzero((score >= _RIM_SCORE) & (state != Area.SUSPECT)),
-        )
-        state[leaning[self._touch_suspects(ids[leaning])]] = Area.SUSPECT
+        state, stranded = self._rim.add(ids, state, score)
         changes = self._changes(ids, state, shape, score, look.evidence, look.sight.uv_px)
-        if withdrawn:
-            changes = np.r_[changes, self._stranded(ids)]
+        changes = np.r_[changes, stranded]
         if differ(geometry, self._carved_from):
             self._carved_from = geometry
             cells, suspect, *found = self._carver.add(look)
@@ -49,23 +41,6 @@ class Detector:
         shown = self.surface.apply(picture.t_s, changes)
         expected = look.sight.comparison.expected.transpose(1, 2, 0)
         return Survey(changes, srgb_from_linear(expected if shown else expected[:0, :0])), look
-
-    def _touch_suspects(self, ids: np.ndarray) -> np.ndarray:
-        """Beside such an element, a little evidence makes damage likelier than not."""
-        elements = self.surface.elements
-        r_m, normal = elements.r_target_m[ids], elements.normal_target[ids]
-        distance_m, near = elements.tree.query(r_m, range(1, min(_NEIGHBOURS, len(elements)) + 1))
-        alike = np.einsum("ijk,ik->ij", elements.normal_target[near], normal) > 0
-        touching = distance_m < _RIM_FEATURES * self.examiner.feature_size_m
-        return np.any((self._own[near] == Area.SUSPECT) & alike & touching, axis=1)
-
-    def _stranded(self, in_view: np.ndarray) -> np.ndarray:
-        """Return the own states of elements out of view that have lost their suspect neighbour."""
-        rim = np.flatnonzero((self.surface.state == Area.SUSPECT) & (self._own != Area.SUSPECT))
-        rim = np.setdiff1d(rim, in_view)
-        changes = self.surface.rows[rim[~self._touch_suspects(rim)]]
-        changes["state"], changes["evidence"] = self._own[changes["id"]], 0
-        return changes
 
     def _changes(
         self,

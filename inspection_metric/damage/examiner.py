@@ -71,12 +71,12 @@ class Examiner:
         render: RenderSettings,
         path: Path = SHIPPED_WEIGHTS,
     ) -> None:
-        self._surface, self._settings, self._render = scene.of(elements), settings, render
+        self.surface, self._settings, self._render = scene.of(elements), settings, render
         self._area_features, self._path = elements.area_m2 / scene.feature_size_m**2, path
         full = scene.camera.pinhole
         feature_px = scene.feature_size_m * full.focal_px / scene.max_range_m
         side = int(np.clip(feature_px / _BINNED_FEATURE_PX, 1, full.centre_px.min() / 8))
-        self.bin_px, self.feature_size_m = side, scene.feature_size_m
+        self.bin_px = side
         self.pinhole = Pinhole(full.width_px // side, full.height_px // side, full.focal_px / side)
         self._trim_px = np.array([full.width_px, full.height_px]) % side // 2
         self._camera = camera.model_copy(
@@ -98,7 +98,7 @@ class Examiner:
 
     @cached_property
     def _predictor(self) -> Predictor:
-        return Predictor(self._surface.model, self.pinhole, self._render)
+        return Predictor(self.surface.model, self.pinhole, self._render)
 
     def frame_px(self, uv_px: np.ndarray) -> np.ndarray:
         """Return the places in the camera's own frame of places among the binned pixels."""
@@ -106,7 +106,7 @@ class Examiner:
 
     def sight(self, picture: Picture) -> Sight:
         """Register a picture, predict it, and find the elements in it."""
-        surface, pinhole, light = self._surface, self.pinhole, picture.light
+        surface, pinhole, light = self.surface, self.pinhole, picture.light
         seen, exposure = self._binned(picture.image), 2.0**self._camera.exposure_ev
         pose, prediction = self._predicted(picture, seen[1], exposure)
         gains, feature_m = self._gains.update(seen, prediction, exposure), surface.feature_size_m
@@ -153,7 +153,7 @@ class Examiner:
         return pose, predictor.predict(pose, light, sun_error_rad, seed + 1)
 
     def _feature_px(self, views: Views) -> np.ndarray:
-        return self.feature_size_m * self.pinhole.focal_px / views.range_m
+        return self.surface.feature_size_m * self.pinhole.focal_px / views.range_m
 
     def _limits(self, sight: Sight) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return why each look may fall short, and the least and most evidence that it may give.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gnc_core.camera import CameraSettings, Pinhole
-from gnc_core.compiled import compiled
 from gnc_core.lighting import Lighting
+from gnc_core.storage.compiled import compiled
 from gnc_core.views import Views
 from inspection_metric.damage.expected import Pose, Prediction
 from inspection_scene.render.bands import in_bands

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 from inspection_metric.damage.expected import Prediction
 
 _STEP, _BINS = 0.01, 801

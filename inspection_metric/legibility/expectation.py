@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 from gnc_core.views import Views
 from inspection_scene.directions import CELLS, cell_of
 from inspection_scene.rays import cone_directions, tangent_frames

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 from inspection_scene.render.sensor import linear_from_srgb
 
 EDGE_TILES, FLAT_TILES = 14, 6

@@ -12,9 +12,9 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from gnc_core.cache import cache_folder
-from gnc_core.drafts import drafted
-from gnc_core.sources import source_digest
+from gnc_core.storage.cache import cache_folder
+from gnc_core.storage.drafts import drafted
+from gnc_core.storage.sources import source_digest
 from inspection_scene.model import Material, Part, TargetModel
 
 _LIBRARIES = ("DracoPy", "numpy", "pillow", "trimesh", "usd-core")

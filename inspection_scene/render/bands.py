@@ -1,8 +1,8 @@
 """Work on a frame in bands of rows, which fit the CPU's cache and can go to several cores."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+
+from gnc_core.parallel import in_threads
 
 _ROWS = 64
 _PIXELS = 131_072
@@ -19,5 +19,4 @@ def in_bands(work: Callable[[slice, slice], None], shape: tuple[int, ...], margi
 
     if height <= step:
         return band(0)
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        list(threads.map(band, range(0, height, step)))
+    in_threads(band, range(0, height, step))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 from inspection_scene.render.bands import in_bands
 from inspection_scene.render.view import Layers
 

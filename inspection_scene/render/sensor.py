@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from gnc_core.camera import CameraSettings
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 
 _LEVELS = 65535
 """Linear steps in the sRGB table: 20 to the darkest 8-bit step."""

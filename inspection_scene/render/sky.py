@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gnc_core.camera import Pinhole
-from gnc_core.compiled import compiled
 from gnc_core.lighting import Lighting
 from gnc_core.orbits import earth
+from gnc_core.storage.compiled import compiled
 from inspection_scene.render.surfaces import SUN_IRRADIANCE
 
 MOON_RADIUS_M = 1737400.0

@@ -43,13 +43,14 @@ def build_surfaces(model: TargetModel) -> list[Surface]:
     groups = defaultdict(list)
     for part in model.parts:
         groups[part.material, part.normals is None].append(part)
-    materials = dict.fromkeys(material for material, _ in groups)
+    ids = model.material_of_part.tolist()
+    materials = dict(zip((part.material for part in model.parts), ids, strict=True))
     textures = [t for m in materials for t in (m.color_texture, m.metallic_roughness_texture)]
     sizes = np.array([t.shape[:2] for t in textures if t is not None]).reshape(-1, 2)
     limit_px = 4096
     while np.minimum(sizes, limit_px).prod(axis=1).sum() > MAX_TEXELS:
         limit_px //= 2
-    baked = {m: (_color(m, limit_px), _finish(m, limit_px), i) for i, m in enumerate(materials)}
+    baked = {m: (_color(m, limit_px), _finish(m, limit_px), i) for m, i in materials.items()}
     return [_merge(parts, model.radius_m, *baked[m]) for (m, _), parts in groups.items()]
 
 

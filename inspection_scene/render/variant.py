@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from gnc_core.cache import cache_folder
 from gnc_core.errors import InputError
+from gnc_core.storage.cache import cache_folder
 
 MIN_LLVM = 18
 """Dr.Jit accepts older ones, but 15 aborts while it compiles Mitsuba's kernels."""

@@ -7,17 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gnc_core.cache import cache_folder
-from gnc_core.drafts import drafted
 from gnc_core.errors import InputError
 from gnc_core.findings import CHECKED_FEATURES
-from gnc_core.sources import source_digest
+from gnc_core.storage.cache import cache_folder
+from gnc_core.storage.drafts import drafted
+from gnc_core.storage.sources import source_digest
 from inspection_scene.load.clean import face_areas, face_cross
 from inspection_scene.load.source import texels
 from inspection_scene.model import Part, Pois
 from inspection_scene.rays import cone_directions, tangent_frames
 from inspection_scene.scene import Scene, range_to_sphere_m
-from inspection_scene.surface.finish import finish_at
 from inspection_scene.surface.sampler import Sampler
 
 MAX_SQUARES = 4_000_000
@@ -42,7 +41,7 @@ class Elements(Pois):
     """
 
     area_m2: np.ndarray
-    albedo: np.ndarray
+    face_id: np.ndarray
 
 
 def outer_elements(scene: Scene) -> Elements:
@@ -86,15 +85,15 @@ def make_elements(scene: Scene) -> Elements:
             f"{model.name} is hardly larger than a feature of {feature_m:.3g} m. "
             "Lower 'limits.feature_size_m', or set 'detection.enabled' to false."
         )
-    r_m, part_id = rows["r_m"].astype(float), rows["part"].astype(int)
+    part_id = rows["part"].astype(int)
     return Elements(
-        r_target_m=r_m,
+        r_target_m=rows["r_m"].astype(float),
         normal_target=rows["normal"].astype(float),
         class_id=model.class_of_part[part_id],
         part_id=part_id,
         names=(),
         area_m2=rows["points"] * point_m2,
-        albedo=finish_at(model, part_id, rows["face"], r_m)[0].mean(axis=1),
+        face_id=rows["face"].copy(),
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gnc_core.parallel import in_threads
 from gnc_core.rotations import unit
 from inspection_scene.directions import CELLS
 from inspection_scene.rays import tangent_frames
@@ -70,7 +71,8 @@ def room_table(scene: Scene) -> np.ndarray:
     mark's corners are in sight.
     """
     room, size_m = np.full(scene.clear_table.shape, POINTS, np.uint8), scene.feature_size_m
-    for i, normal in enumerate(scene.pois.normal_target):
+
+    def fill(i: int, normal: np.ndarray) -> None:
         cells = np.flatnonzero(scene.clear_table[i] & (CELLS @ normal >= scene.min_cos_view))
         for steps in (_STEPS[::2, :: POINTS - 1], _STEPS):
             to_camera = CELLS[cells]
@@ -83,6 +85,8 @@ def room_table(scene: Scene) -> np.ndarray:
             hidden = scene.caster.blocked(r_m, to_camera[:, None]).reshape(-1, *steps.shape[:2])
             room[i, cells] = POINTS - hidden.sum(axis=2).max(axis=1)
             cells = cells[room[i, cells] < POINTS]
+
+    in_threads(fill, range(len(room)), scene.pois.normal_target)
     return room
 
 

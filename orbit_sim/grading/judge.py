@@ -3,8 +3,8 @@
 import numpy as np
 
 from gnc_core.camera import CameraSettings
-from gnc_core.compiled import compiled
 from gnc_core.messages import State
+from gnc_core.storage.compiled import compiled
 from inspection_scene.render.sensor import blur_taps, noise_variance
 from inspection_scene.scene import Scene
 from inspection_scene.surface.mark import BARS, Marks, place_marks, sample

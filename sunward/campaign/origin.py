@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from gnc_core.plugins import load_plugin
-from gnc_core.sources import source_digest
+from gnc_core.storage.sources import source_digest
 from inspection_metric.weights import SHIPPED
 
 _LIBRARIES = ("mitsuba", "numba", "numpy", "onnxruntime", "osqp", "scipy")

@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
-from gnc_core.drafts import drafted
 from gnc_core.errors import InputError
+from gnc_core.storage.drafts import drafted
 from sunward.campaign.jobs import Job
 from sunward.campaign.study import Trial, as_yaml
 from sunward.record.folder import csv_text, write_whole

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from gnc_core.cache import cache_folder
-from gnc_core.drafts import drafted
 from gnc_core.errors import InputError
+from gnc_core.storage.cache import cache_folder
+from gnc_core.storage.drafts import drafted
 
 MAX_BYTES = 10**9
 

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from gnc_core.findings import CHECKED_FEATURES, PICTURE_PX, Verdict
 from gnc_core.messages import Observations
 from inspection_scene.surface.elements import around_pois
+from sunward.record.folder import write_png
 from sunward.sides.world import World
 
 _SHOWN_PX = 128
@@ -57,13 +58,15 @@ class DamageLog:
 
     def _note(self, i: int, look: _Shown) -> None:
         """Show the look that speaks most for damage if any was found, and else most against."""
+        was_found = self._verdicts[i] in _FOUND
         looks, self._verdicts[i] = self._looks.setdefault(i, []), look.finding["verdict"]
         looks.append(look)
         found = self._verdicts[i] in _FOUND
         shown = (max if found else min)(looks, key=lambda look: look.evidence)
         place = shown.finding["place_px"].tolist() if found else (None, None)
         self._cells[i] = round(sum(look.evidence for look in looks), 2), shown.frame, *place
-        _side_by_side(shown, found).save(self._folder / f"looks/{i}.png", compress_level=1)
+        if shown is look or found != was_found:
+            write_png(self._folder / f"looks/{i}.png", _side_by_side(shown, found))
 
     def columns(self, i: int, inspected: bool) -> dict[str, object]:
         """Return a POI's cells in pois.csv."""
@@ -101,7 +104,7 @@ class DamageLog:
         return around_pois(self._world.scene, self._world.elements)
 
 
-def _side_by_side(look: _Shown, ringed: bool) -> Image.Image:
+def _side_by_side(look: _Shown, ringed: bool) -> np.ndarray:
     """Return the window as seen and as expected."""
     finding, seen, size = look.finding, look.seen, (_SHOWN_PX, _SHOWN_PX)
     expected = Image.fromarray(finding["expected"].reshape(PICTURE_PX, PICTURE_PX, 3))
@@ -110,4 +113,4 @@ def _side_by_side(look: _Shown, ringed: bool) -> Image.Image:
     for half in halves if ringed else ():
         ring = [*(centre - _RING_PX), *(centre + _RING_PX)]
         ImageDraw.Draw(half).ellipse(ring, outline=_RING_COLOR, width=2)
-    return Image.fromarray(np.hstack([np.asarray(half) for half in halves]))
+    return np.hstack([np.asarray(half) for half in halves])

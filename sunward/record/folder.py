@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import zlib
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import cached_property
@@ -11,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from gnc_core.drafts import drafted
 from gnc_core.errors import InputError
+from gnc_core.storage.drafts import drafted
 from sunward.mission.file import load_mission, save_mission
 from sunward.mission.settings import Mission
 
@@ -53,6 +55,11 @@ def write_whole(path: Path, text: str) -> None:
     """Replace a text file in one move."""
     with drafted(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
+
+
+def write_png(path: Path, image: np.ndarray) -> None:
+    """Write a picture. Noise has no repeats to search for, so run lengths are smaller and quick."""
+    Image.fromarray(image).save(path, compress_level=1, compress_type=zlib.Z_RLE)
 
 
 def csv_text(rows: Iterable[Mapping[str, object]]) -> str:

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from gnc_core.messages import ENDINGS, FAILURES, Observations, Step, Truth
 from inspection_metric.damage.examiner import SHIPPED_WEIGHTS
 from orbit_sim.grading.margins import FlownMargins
 from orbit_sim.grading.track import COLUMNS, Track
-from sunward.record.folder import FORMAT, write_whole
+from sunward.record.folder import FORMAT, write_png, write_whole
 from sunward.record.poi_log import PoiLog
 from sunward.record.surface_log import SurfaceLog
 from sunward.sides.grading import Grading
@@ -69,7 +68,7 @@ class Recorder:
         if self._surface and observations.survey:
             kept |= self._surface.observe(truth.frame.t_s, observations.survey, name)
         if kept and image.size:
-            Image.fromarray(image).save(self._folder / name, compress_level=1)
+            write_png(self._folder / name, image)
         return name in self._for_pois
 
     def save(self, ending: str = "", whole: bool = True) -> dict[str, Any]:
@@ -80,10 +79,8 @@ class Recorder:
         if self._surface and whole:
             self._surface.save()
             self._surface.drop_frames(self._for_pois, bool(ending))
-            self._surface_summary, self._mapped_at = (
-                self._surface.grades.summary(),
-                time.monotonic(),
-            )
+            self._surface_summary = self._surface.grades.summary()
+            self._mapped_at = time.monotonic()
         with (self._folder / "trajectory.csv").open("a") as file:
             np.savetxt(file, rows := self._track.take(), "%.10g", ",")
         self._margins.add(rows)

@@ -130,7 +130,8 @@ def _replay(bag: Bag, sides: Sides, out: Path | None, caveat: str, rescoring: bo
     facts.pop("model_sha256", None)  # The summary names the model that it was graded against.
     if rescoring:
         facts.pop("metric", None)  # The name of an outside node.
-        facts |= {key: provenance(sides)[key] for key in ("weights_sha256", MAPPED_BY, "elements")}
+        ours = provenance(sides)
+        facts |= {key: ours[key] for key in ("weights_sha256", MAPPED_BY, "elements")}
     elif facts.get(MAPPED_BY):
         _check_survey(bag, sides)
     folder = create_run_folder(sides.mission, out)

@@ -3,14 +3,13 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from gnc_core.drafts import drafted
+from gnc_core.storage.drafts import drafted
 from gnc_core.survey import Area, Survey
 from inspection_scene.model import TargetModel
 from inspection_scene.surface.findings import Finding
 from orbit_sim.grading.area import AreaGrades
-from sunward.record.folder import csv_text, write_whole
+from sunward.record.folder import csv_text, write_png, write_whole
 
 COLORS = {
     Area.SUSPECT: (255, 59, 48),
@@ -46,7 +45,7 @@ class SurfaceLog:
         if survey.expected.size:
             self._frames[t_s], path = frame, self._folder / "expected" / Path(frame).name
             path.parent.mkdir(exist_ok=True)
-            Image.fromarray(survey.expected).save(path, compress_level=1)
+            write_png(path, survey.expected)
         return bool(survey.expected.size)
 
     def save(self) -> None:

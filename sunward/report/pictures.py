@@ -3,13 +3,13 @@
 import base64
 import io
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from gnc_core.parallel import in_threads
 from sunward.record.folder import Run
 
 MAX_FRAMES = 250
@@ -64,9 +64,8 @@ def read_pictures(run: Run) -> Pictures:
         if image := open_picture(run, f"looks/{poi_id}.png"):
             pictures.looks[poi_id] = data_url(image, _CLOSE_UP_PX, _BUDGET_BYTES // len(searched))
 
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(read_look, searched))
-        list(pool.map(read, names))
+    in_threads(read_look, searched)
+    in_threads(read, names)
     return pictures
 
 

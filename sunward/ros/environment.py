@@ -12,8 +12,8 @@ from importlib.metadata import PackageNotFoundError, distribution
 from importlib.util import find_spec
 from pathlib import Path
 
-from gnc_core.cache import cache_folder
 from gnc_core.errors import InputError
+from gnc_core.storage.cache import cache_folder
 
 
 def ros_environment(environment: Mapping[str, str]) -> dict[str, str]:

@@ -18,6 +18,7 @@ from inspection_scene.render.sensor import develop
 from inspection_scene.render.settings import RenderSettings
 from inspection_scene.scene import Scene
 from inspection_scene.surface.elements import Elements, make_elements
+from inspection_scene.surface.finish import finish_at
 from orbit_sim.damage.piece import Damage, Site, damaged
 from orbit_sim.damage.planting import Planter
 from orbit_sim.imager import mispointed, with_sun_off
@@ -94,12 +95,13 @@ def _plant(
 ) -> list[Damage]:
     """Draw elements alike, or the network would learn that slivers are seldom damaged."""
     planter, sizes = Planter(scene, lambda: elements, rng), list(_SIZES)
+    color = finish_at(scene.model, elements.part_id, elements.face_id, elements.r_target_m)[0]
     for kind in [str(rng.choice(["missing_part", "bent_part"])), *_SHAPES] * shapes:
         with suppress(InputError):
             planter.draw(planter.anywhere(), [kind], (3, 12))
     for i in rng.integers(len(elements), size=len(elements) // _ELEMENTS_PER_PIECE).tolist():
         kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
-        if kind == "cracked_cell" and elements.albedo[i] > 0.2 and rng.random() < 0.6:
+        if kind == "cracked_cell" and color[i].mean() > 0.2 and rng.random() < 0.6:
             kind = "blot"  # Cells are dark, and the pale backs of arrays are a small share of all.
         site, size = Site.of(elements, i), sizes[rng.choice(len(sizes), p=list(_SIZES.values()))]
         if planter.in_place(site):

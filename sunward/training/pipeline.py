@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gnc_core.drafts import drafted
 from gnc_core.errors import InputError
+from gnc_core.storage.drafts import drafted
 from inspection_metric.learning import Progress
 from sunward.cluster.workers import in_order
 from sunward.console import OUT, progress_bar

@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from gnc_core.cache import cache_folder
 from gnc_core.plugins import load_plugin
+from gnc_core.storage.cache import cache_folder
 from gnc_core.views import Metric
 from inspection_metric.learning import Learner
 from inspection_metric.weights import FORMAT

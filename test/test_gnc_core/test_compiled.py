@@ -11,7 +11,7 @@ import pytest
 import gnc_core
 
 KERNEL = """
-from gnc_core.compiled import compiled
+from gnc_core.storage.compiled import compiled
 {}
 
 @compiled()

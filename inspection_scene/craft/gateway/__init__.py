@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from gnc_core.cache import cache_folder
-from gnc_core.sources import source_digest
+from gnc_core.storage.cache import cache_folder
+from gnc_core.storage.sources import source_digest
 
 
 def gateway_stage_path() -> Path:

@@ -7,8 +7,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 
-from gnc_core.cache import cache_root
-from gnc_core.sources import source_digest
+from gnc_core.storage.cache import cache_root
+from gnc_core.storage.sources import source_digest
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -5,7 +5,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-_ROOT = Path(__file__).parents[1]
+_ROOT = Path(__file__).parents[2]
 _OURS = r"(?:gnc_|inspection_|orbit_sim|isaac_bridge|testbed_bridge|sunward)[\w.]*"
 _IMPORT = re.compile(rf"^ *(?:from ({_OURS}) import (\([^)]*|.*)|import ({_OURS}))", re.MULTILINE)
 """A parser would cost each process a tenth of a second."""
