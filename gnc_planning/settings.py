@@ -36,7 +36,7 @@ class LookaheadSettings(Settings):
     """Time between plans."""
     search_steps: int = Field(150_000, ge=1000, le=10**8)
     """Paths tried in the first plan. Later plans start from the last one, and try a third as
-    many."""
+    many. With the goal `surface`, each tries a fifth."""
 
 
 class PlanningSettings(Settings):

@@ -1,5 +1,7 @@
 """The target's motion and the sky around it, over a whole mission."""
 
+from functools import lru_cache
+
 import numpy as np
 from pydantic import Field, model_validator
 from scipy.integrate import solve_ivp
@@ -70,7 +72,7 @@ class Ephemeris:
         self.step_s = self.period_s / _ROWS_PER_ORBIT
         self.t_s = self.step_s * np.arange((duration_orbits + LOOK_AHEAD_ORBITS) * _ROWS_PER_ORBIT)
 
-        r, v = self._propagate(start)
+        r, v = _propagate(tuple(start), self.j2, self.step_s, len(self.t_s)).copy()
         momentum = np.cross(r, v)
         x, z = unit(r), unit(momentum)
         R_eci_hill = Rotation.from_matrix(np.stack([x, np.cross(z, x), z], axis=2))
@@ -99,13 +101,6 @@ class Ephemeris:
 
     def _table(self, values: np.ndarray) -> Table:
         return Table(np.ascontiguousarray(values), self.step_s)
-
-    def _propagate(self, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        def rates(_t_s: float, y: np.ndarray) -> np.ndarray:
-            return np.concatenate([y[3:], earth.gravity_mps2(y[:3], self.j2)])
-
-        orbit = solve_ivp(rates, (0, self.t_s[-1]), start, "DOP853", self.t_s, rtol=1e-12)
-        return orbit.y[:3].T.copy(), orbit.y[3:].T.copy()
 
     def _tabulate_attitude(self, motion: TargetMotionSettings) -> None:
         tumble_radps = float(np.linalg.norm(motion.tumble_radps))
@@ -165,6 +160,18 @@ class Ephemeris:
             R_target_earth=(R_target_eci * R_eci_earth).as_matrix(),
             r_moon_target_m=R_target_eci.apply(sun.moon_eci_m(self.epoch, t_s) - r_eci_m),
         )
+
+
+@lru_cache(4)
+def _propagate(start: tuple[float, ...], j2: float, step_s: float, rows: int) -> np.ndarray:
+    """Return the positions and the velocities. Each side of a mission asks for the same ones."""
+
+    def rates(_t_s: float, y: np.ndarray) -> np.ndarray:
+        return np.concatenate([y[3:], earth.gravity_mps2(y[:3], j2)])
+
+    t_s = step_s * np.arange(rows)
+    orbit = solve_ivp(rates, (0, t_s[-1]), start, "DOP853", t_s, rtol=1e-12)
+    return orbit.y.reshape(2, 3, -1).transpose(0, 2, 1)
 
 
 def _continuous(rotations: Rotation) -> np.ndarray:

@@ -35,7 +35,7 @@ class _Stance(NamedTuple):
 
 _SURE = _Stance((0.75, 0.25), light_share=0.4, coverage_factor=1.0, other_weight=0.4)
 _UNSURE = _Stance((0.4, 0.27, 0.17, 0.1, 0.06), 0.65, coverage_factor=3.0, other_weight=1.0)
-"""Once frames disappoint: more chances, in better light, and at more cost."""
+"""For area, and once frames disappoint: more chances, in better light, and at more cost."""
 
 
 class Horizons:
@@ -91,7 +91,7 @@ class Horizons:
         spread = np.concatenate([_ellipsoid(*fixed), _ellipsoid(response[..., 3:])], axis=2)
         R_target_hill = context.ephemeris.R_hill_target(t_s[: len(samples)]).inv().as_matrix()
         phi_target = R_target_hill @ phi[: len(samples), :3] * radius_m / keep_out_m
-        stance = _UNSURE if progress.disappointed else _SURE
+        stance = _UNSURE if progress.disappointed or context.patches else _SURE
         share = 1 / max(self.lightable.sum(), 1)
         speed_limit = _SPEED_SHARE * safety.speed_limit_ps / motion.mean_motion_radps
         return Horizon(

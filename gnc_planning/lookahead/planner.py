@@ -17,6 +17,7 @@ from gnc_planning.transfer import burn_path
 
 _GOALS = 4  # The monitor may refuse the best.
 _WARM_SAVING = 3  # A search that starts from the last plan needs this many times fewer steps.
+_AREA_SAVING = 5  # More steps would fit the path to this draw of patches, and check no more area.
 _LEAD_STEPS, _EARLY = 3, 2  # Steps and samples by which a plan comes before its first burn.
 _UNLIGHTABLE_WORTH, _LAST_CHANCE_BONUS = 0.3, 6  # In a frame, beside an ordinary POI's worth.
 
@@ -55,8 +56,8 @@ class LookaheadPlanner:
 
         start = Path.coasting(t_s, t_s, motion.along(path, np.array([t_s]))[0])
         horizon = horizons.at(start, samples, progress, fuel_mps)
-        warm = self._chance_s.size > 1 or context.from_s > 0
-        steps = settings.search_steps // (_WARM_SAVING if warm else 1)
+        saving = _AREA_SAVING if context.patches else _WARM_SAVING if self._chance_s.size > 1 else 1
+        steps = settings.search_steps // saving
         found = search(horizon, dv, steps, generator(context.seed, "lookahead", t_s))[:_GOALS]
         self._note_chances(horizon, samples, found[0] if found else dv)
         if not found:
