@@ -24,6 +24,9 @@ _LEAST_PATCH_SHARE = 2e-4
 """No patch stands for less of the outer area than this."""
 _MOST_IN_FRAME = 1 / 3
 """However wide a frame is, it shows no more of the outer area than this."""
+_EARLY_COST, _AGAIN_ORBITS = 4.0, 1.3
+"""In the first orbit a frame must show this many times more, if that long is left for its light to
+come again. Most of what a poorer one would show is then seen in passing."""
 _TRIED_WEIGHT = 0.3
 """Of an element whose looks were inconclusive though lit and resolved: more may be so too."""
 
@@ -114,7 +117,7 @@ class AreaGoals(PoiGoals):
         if t_s != self._drawn_s:
             return ""
         worth = np.take(self.context.poi_worth, self.progress.hopeful(t_s)).sum()
-        return "all_checked" if worth <= self.context.frame_cost else ""
+        return "all_checked" if worth <= self._least_worth else ""
 
     def _checked(self) -> np.ndarray:
         return len(self._poi_id) + np.flatnonzero(self._surface.checked(self._element_id))
@@ -132,7 +135,10 @@ class AreaGoals(PoiGoals):
         if not len(self._keys()):  # A planner needs some goal, if only one that is met.
             self._element_id = np.zeros(1, int)
         pois = _joined((mission.scene.pois, self._poi_id), (surface.elements, self._element_id))
-        cost = mission.settings.min_frame_gain * self._frame_m2 / patch_m2
+        self._least_worth = mission.settings.min_frame_gain * self._frame_m2 / patch_m2
+        period_s, left_s = mission.motion.period_s, mission.ephemeris.duration_s - t_s
+        early = t_s < period_s and left_s > _AGAIN_ORBITS * period_s
+        cost = self._least_worth * (_EARLY_COST if early else 1)
         first = np.r_[
             np.full(len(self._poi_id), self._pois_first), np.isin(self._element_id, doubts)
         ]

@@ -47,9 +47,10 @@ class PlanningSettings(Settings):
     for a POI with at least half of it."""
     patches: int = Field(400, ge=10, le=5000)
     """With the goal `surface`: how many points stand for the unchecked area at each routing."""
-    min_frame_gain: float = Field(0.02, ge=0, le=0.5)
+    min_frame_gain: float = Field(0.016, ge=0, le=0.5)
     """With the goal `surface`: a frame is taken only if it should check this share of the area
-    that it spans, or shows a doubtful finding or a POI of your own choice."""
+    that it spans, or shows a doubtful finding or a POI of your own choice. Early in a flight of
+    over 1.3 orbits it takes four times that."""
     greedy: GreedySettings = GreedySettings()
     """The `greedy` planner."""
     lookahead: LookaheadSettings = LookaheadSettings()
