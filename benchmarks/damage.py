@@ -22,6 +22,7 @@ import numpy as np
 import typer
 
 import sunward
+from gnc_core.errors import InputError
 from orbit_sim.damage.settings import SHAPE_KINDS
 
 TARGETS = {"gateway": None, "iss": 112.0, "terra": 14.0, "cloudsat": 5.5}
@@ -45,7 +46,10 @@ def fly(job: tuple[str, str, int], models: Path) -> Row:
     if TARGETS[target]:
         settings["target"] = {"file": models / f"{target}.glb", "size_m": TARGETS[target]}
     with TemporaryDirectory() as folder:
-        run = sunward.run(sunward.load_mission("leo", settings), Path(folder, "run"))
+        try:
+            run = sunward.run(sunward.load_mission("leo", settings), Path(folder, "run"))
+        except InputError as error:  # Not every target has a place for every fault of shape.
+            return {"job": job, "refused": str(error)}
         named = {finding["id"]: finding["part"] for finding in run.findings}
         planted = [piece | {"named": named.get(piece["finding"])} for piece in run.planted]
     return run.summary | {"job": job, "planted": planted}
@@ -72,7 +76,10 @@ def report(rows: list[Row]) -> None:
     """Print the figures by target, by width and by kind."""
     by_flight = defaultdict(list)
     for row in rows:
-        by_flight[row["job"][0]].append(row)
+        if "refused" in row:
+            print(*row["job"], row["refused"])
+        else:
+            by_flight[row["job"][0]].append(row)
     for target in dict.fromkeys(row["job"][1] for row in rows):
         sound, planted = (
             [r for r in by_flight[k] if r["job"][1] == target] for k in list(FLIGHTS)[:2]
@@ -94,8 +101,10 @@ def report(rows: list[Row]) -> None:
         print(f"{kind}: {found([piece for piece in pieces if piece['kind'] == kind])}")
     for kind in SHAPE_KINDS:
         own = [piece for row in by_flight[kind] for piece in row["planted"]]
-        named = sum(p["outcome"] == "found" and p["named"] == p["part"] for p in own)
-        print(f"{kind}: {found(own)}, {named} with the part named")
+        hits = [piece for piece in own if piece["outcome"] == "found"]
+        named, same = sum(p["part_named"] for p in hits), sum(p["named"] == p["part"] for p in hits)
+        print(f"{kind}: {found(own)}; {named} name a part of it, and {same} that at its site")
+        print(f"  other findings: {[row['findings_false'] for row in by_flight[kind]]}")
 
 
 def main(

@@ -29,7 +29,7 @@ VERTEX = np.dtype(
     + [(name, "u1") for name in ("red", "green", "blue", "state", "lightable")]
 )
 _FINDING_COLUMNS = "id x y z size_m part kind verdict score frame u_px v_px planted"
-_PLANTED_COLUMNS = "id kind x y z size_m part lightable outcome finding clear_share"
+_PLANTED_COLUMNS = "id kind x y z size_m part lightable outcome finding clear_share part_named"
 
 
 class SurfaceLog:
@@ -91,7 +91,7 @@ class SurfaceLog:
         return (
             *(k, piece.kind, *self._place(piece.site.r_target_m), float(f"{piece.size_m:.3g}")),
             *(self._model.parts[piece.site.part_id].path, int(fate.lightable)),
-            *(fate.outcome, fate.finding, round(fate.clear_share, 2)),
+            *(fate.outcome, fate.finding, round(fate.clear_share, 2), int(fate.part_named)),
         )
 
     def _ply(self) -> bytes:
