@@ -11,6 +11,9 @@ from gnc_core.messages import State
 from gnc_core.rotations import unit
 from gnc_core.settings import Settings, Vector3
 
+Pose = tuple[np.ndarray, np.ndarray]
+"""The camera's position in the target frame, and the matrix R_target_cam."""
+
 
 class CameraSettings(Settings):
     """The chaser's camera."""

@@ -58,6 +58,6 @@ class Predictor(Renderer):
         view = replace(self.view(*pose, lighting, seed), sun_spread_rad=max(sun_error_rad, 1e-6))
         layers, backdrop = self._tracer.trace(view), self._sky.backdrop(*pose, lighting)
         target = np.zeros_like(backdrop)
-        paths = compose(target, layers, view.bounced_samples, self._focal_px)
+        paths = compose(target, layers, view.bounced_samples, view.pinhole.focal_px)
         target, backdrop = (a.transpose(2, 0, 1).copy() for a in (target, backdrop))
         return Prediction(target, backdrop, layers, paths)

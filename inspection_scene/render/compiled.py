@@ -1,13 +1,13 @@
 """A path tracer on Mitsuba's rays, compiled by Dr.Jit to one kernel for LLVM or CUDA."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import drjit as dr
 import mitsuba as mi
 import numpy as np
 
-from gnc_core.camera import Pinhole
 from inspection_scene.model import TargetModel
 from inspection_scene.render.brdf import Brdf
 from inspection_scene.render.geometry import CLEARANCE, Geometry, Hit, build_geometry
@@ -27,6 +27,9 @@ _PLANES = 16
 class _Launch:
     """A view as kernel arguments, so that no value is compiled in."""
 
+    width_px: Any
+    height_px: Any
+    focal_px: Any
     r_cam: Any
     R_target_cam: Any
     sun_target: Any
@@ -57,22 +60,25 @@ class _Point:
 class CompiledTracer:
     """Records its kernel on the first frames and replays it for the rest."""
 
-    def __init__(self, model: TargetModel, pinhole: Pinhole, settings: RenderSettings) -> None:
+    def __init__(self, model: TargetModel, settings: RenderSettings) -> None:
         self._variant = mi.variant()
         self._geometry = build_geometry(build_surfaces(model))
-        self._order = mi.UInt32(_tile_order(pinhole))
-        self._shape = (_PLANES, pinhole.height_px, pinhole.width_px)
+        self._order = lru_cache(8)(lambda *size: mi.UInt32(_tile_order(*size)))
         self._replay = dr.freeze(
-            lambda geometry, launch, order: _Paths(
-                geometry, launch, order, pinhole, settings.bounces
-            ).run(),
+            lambda geometry, launch, order, planes: _Paths(
+                geometry, launch, order, settings.bounces
+            ).run(planes),
             auto_opaque=False,
         )
 
     def trace(self, view: View) -> Layers:
         """Trace a frame."""
         mi.set_variant(self._variant)  # Another renderer in this process may have changed it.
+        size = height, width = view.pinhole.height_px, view.pinhole.width_px
         launch = _Launch(
+            mi.UInt32(width),
+            mi.UInt32(height),
+            mi.Float(view.pinhole.focal_px),
             mi.Vector3f(view.r_cam.tolist()),
             mi.Matrix3f(view.R_target_cam.tolist()),
             mi.Vector3f(view.sun_target.tolist()),
@@ -83,15 +89,17 @@ class CompiledTracer:
             *map(mi.Vector3f, view.sun_spread.tolist()),
         )
         dr.make_opaque(launch)
-        planes = self._replay(self._geometry, launch, self._order).numpy().reshape(self._shape)
+        room = dr.empty(mi.Float, _PLANES * height * width)
+        planes = self._replay(self._geometry, launch, self._order(*size), room)
+        planes = planes.numpy().reshape(_PLANES, *size)
         return Layers(planes[:3], planes[3:6], planes[6:9], planes[9:12], *planes[12:])
 
 
-def _tile_order(pinhole: Pinhole) -> np.ndarray:
+def _tile_order(height: int, width: int) -> np.ndarray:
     """Return the pixels by 4x4 tiles, whose rays stay together, in bands dealt to the threads."""
-    row, column = np.indices((pinhole.height_px, pinhole.width_px)).reshape(2, -1) // 4
+    row, column = np.indices((height, width)).reshape(2, -1) // 4
     return np.argsort(
-        (row % 4 * pinhole.height_px + row) * pinhole.width_px + column, kind="stable"
+        (row % 4 * height + row) * width + column, kind="stable"
     ).astype(np.uint32)
 
 
@@ -103,19 +111,17 @@ class _Paths:
         geometry: Geometry,
         launch: _Launch,
         pixel: Any,
-        pinhole: Pinhole,
-        bounces: int,
+        bounces: int
     ) -> None:
         self._geometry = geometry
         self._launch = launch
         self._pixel = pixel
-        self._pinhole = pinhole
         self._bounces, self._samples = bounces, mi.Float(launch.samples)
-        self._column, self._row = pixel % pinhole.width_px, pixel // pinhole.width_px
+        self._column, self._row = pixel % launch.width_px, pixel // launch.width_px
         self._key = mi.sample_tea_32(pixel, launch.seed, 6)[0]
 
-    def run(self) -> Any:
-        """Return the planes of `Layers`, one after another."""
+    def run(self, planes: Any) -> Any:
+        """Fill in and return the planes of `Layers`, one after another."""
         _, sums = dr.while_loop(
             (dr.zeros(mi.UInt32, dr.width(self._pixel)), [mi.Float(0) for _ in range(_PLANES)]),
             lambda index, _: index < self._launch.samples,
@@ -124,19 +130,18 @@ class _Paths:
                 [total + value for total, value in zip(sums, self._sample(index), strict=True)],
             ),
         )
-        pixels = self._pinhole.width_px * self._pinhole.height_px
-        planes = dr.empty(mi.Float, _PLANES * pixels)
+        pixels = self._launch.width_px * self._launch.height_px
         for plane, total in enumerate(sums):
             index = plane * pixels + self._pixel
             dr.scatter(planes, total / self._samples, index, mode=dr.ReduceMode.Permute)
         return planes
 
     def _sample(self, index: Any) -> list[Any]:
-        launch, pinhole = self._launch, self._pinhole
+        launch = self._launch
         u, v = self._stratified(index, 0)
-        x = mi.Float(self._column) + u - pinhole.width_px / 2
-        y = mi.Float(self._row) + v - pinhole.height_px / 2
-        direction = dr.normalize(launch.R_target_cam @ mi.Vector3f(x, y, pinhole.focal_px))
+        x = mi.Float(self._column) + u - mi.Float(launch.width_px) / 2
+        y = mi.Float(self._row) + v - mi.Float(launch.height_px) / 2
+        direction = dr.normalize(launch.R_target_cam @ mi.Vector3f(x, y, launch.focal_px))
         # Start at the bounding sphere, so that float32 places hits well from any range.
         skipped = dr.maximum(-dr.dot(launch.r_cam, direction) - 1.01, 0)
         origin = launch.r_cam + direction * skipped

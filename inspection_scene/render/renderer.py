@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from gnc_core.camera import Pinhole
+from gnc_core.camera import Pinhole, Pose
 from gnc_core.lighting import Lighting
 from inspection_scene.model import TargetModel
 from inspection_scene.render.compose import compose
 from inspection_scene.render.earth_map import load_earth_map
 from inspection_scene.render.settings import RenderSettings
-from inspection_scene.render.sky import Sky
+from inspection_scene.render.sky import EARTHSHINE_SHAPE, Earthshine, Sky
 from inspection_scene.render.surfaces import SUN_IRRADIANCE
 from inspection_scene.render.variant import choose_variant
-from inspection_scene.render.view import View
+from inspection_scene.render.view import Layers, View
 
 
 class Renderer:
@@ -20,7 +20,7 @@ class Renderer:
     def __init__(self, model: TargetModel, pinhole: Pinhole, settings: RenderSettings) -> None:
         self._sky = Sky(load_earth_map(settings.earth_texture) if settings.sky else None, pinhole)
         self._radius_m = model.radius_m
-        self._focal_px = pinhole.focal_px
+        self._pinhole = pinhole
         self._settings = settings
         self.variant = choose_variant(settings.variant)
         """The Mitsuba variant in use."""
@@ -33,7 +33,7 @@ class Renderer:
 
         mi.set_variant(self.variant)
         tracer = ScalarTracer if self.variant == "scalar_rgb" else CompiledTracer
-        self._tracer = tracer(model, pinhole, settings)
+        self._tracer = tracer(model, settings)
 
     def radiance(
         self, r_cam_target_m: np.ndarray, R_target_cam: np.ndarray, lighting: Lighting, seed: int
@@ -45,14 +45,21 @@ class Renderer:
         frame = self._sky.backdrop(r_cam_target_m, R_target_cam, lighting)
         view = self.view(r_cam_target_m, R_target_cam, lighting, seed)
         if view.sun_irradiance > 0 or view.earthshine.radiance.any() or frame.any():
-            compose(frame, self._tracer.trace(view), view.bounced_samples, self._focal_px)
+            compose(frame, self._tracer.trace(view), view.bounced_samples, self._pinhole.focal_px)
         return frame
+
+    def shapes(self, pinhole: Pinhole, pose: Pose) -> Layers:
+        """Return the target's outline, normals, distances and colours for any camera, unlit."""
+        dark = Earthshine(np.eye(3), np.zeros((*EARTHSHINE_SHAPE, 3), np.float32))
+        view = View(pinhole, pose[0] / self._radius_m, pose[1], np.eye(3)[0], 0.0, dark, 0, 4, 0)
+        return self._tracer.trace(view)
 
     def view(
         self, r_cam_target_m: np.ndarray, R_target_cam: np.ndarray, lighting: Lighting, seed: int
     ) -> View:
         """Return the arguments of `radiance` as a tracer takes them."""
         return View(
+            pinhole=self._pinhole,
             r_cam=r_cam_target_m / self._radius_m,
             R_target_cam=R_target_cam,
             sun_target=lighting.sun_target,

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import mitsuba as mi
@@ -24,13 +24,13 @@ _WITHIN_PX = np.array([[-3, -1], [1, -3], [3, 1], [-1, 3]]) / 8
 class ScalarTracer:
     """Stock plug-ins only, which also makes it an independent check on the compiled tracer."""
 
-    def __init__(self, model: TargetModel, pinhole: Pinhole, settings: RenderSettings) -> None:
+    def __init__(self, model: TargetModel, settings: RenderSettings) -> None:
         surfaces = build_surfaces(model)
-        self._model, self._caster, self._pinhole = model, RayCaster(model), pinhole
+        self._model, self._caster = model, RayCaster(model)
         mi.set_log_level(mi.LogLevel.Error)  # It warns about normals that are then replaced.
         self._scene = mi.load_dict(describe_scene(surfaces), parallel=False)
         self._params = mi.traverse(self._scene)
-        self._camera = cache(lambda samples: mi.load_dict(describe_camera(pinhole, samples)))
+        self._camera = lru_cache(8)(lambda *camera: mi.load_dict(describe_camera(*camera)))
         self._depth = _integrator("depth")
         if all(surface.opaque for surface in surfaces):
             self._once = _integrator("direct", emitter_samples=1, bsdf_samples=0)
@@ -63,7 +63,7 @@ class ScalarTracer:
 
     def _render(self, integrator: Any, view: View, samples: int) -> np.ndarray:
         """Return the planes R, G, B and cover."""
-        move_camera(camera := self._camera(samples), view)
+        move_camera(camera := self._camera(view.pinhole, samples), view)
         move_lights(self._params, view)
         rgba = np.array(integrator.render(self._scene, camera, seed=view.seed))
         return rgba.transpose(2, 0, 1).copy()
@@ -71,7 +71,7 @@ class ScalarTracer:
     def _guides(self, view: View, cover: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return colour, normal and material, by our own rays, as Mitsuba's `aov` is slow here."""
         row, column = cover.nonzero()
-        rays = self._pinhole.directions(np.c_[column, row][:, None] + _WITHIN_PX).reshape(-1, 3)
+        rays = view.pinhole.directions(np.c_[column, row][:, None] + _WITHIN_PX).reshape(-1, 3)
         rays, r_cam_m = rays @ view.R_target_cam.T, view.r_cam * self._model.radius_m
         hits = self._caster.first_hit(r_cam_m, rays)
         r_m = r_cam_m + np.where(hits.part_id < 0, 0, hits.distance_m)[:, None] * rays

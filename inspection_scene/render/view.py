@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gnc_core.camera import Pinhole
 from inspection_scene.rays import tangent_frames
 from inspection_scene.render.sky import Earthshine
 
@@ -12,6 +13,7 @@ from inspection_scene.render.sky import Earthshine
 class View:
     """The camera and lights in the target frame, with the bounding radius as the unit of length."""
 
+    pinhole: Pinhole
     r_cam: np.ndarray
     R_target_cam: np.ndarray
     sun_target: np.ndarray

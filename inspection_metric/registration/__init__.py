@@ -1,0 +1,1 @@
+"""Finding where a picture was taken from, given a rough pose and the model."""
