@@ -63,6 +63,8 @@ class Calibration:
 
     def _pixels(self, r_cam: np.ndarray) -> np.ndarray:
         lens, none = cv2.fisheye if self.model == "equidistant" else cv2, np.zeros(3)
+        if not len(r_cam):
+            return np.zeros((0, 2))
         points = np.ascontiguousarray(r_cam[:, None], float)
         return lens.projectPoints(points, none, none, self.matrix, np.array(self.coefficients))[0][
             :, 0

@@ -19,3 +19,8 @@ class Lighting:
     """Matrix that turns Earth-fixed coordinates (z north, x at Greenwich) into target ones."""
     r_moon_target_m: np.ndarray
     """Position of the Moon's centre."""
+
+    @classmethod
+    def sun_alone(cls, sun_target: np.ndarray) -> "Lighting":
+        """Return the light of the whole Sun, for a renderer with no sky."""
+        return cls(sun_target, 1.0, np.zeros(3), np.eye(3), np.zeros(3))

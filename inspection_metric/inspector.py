@@ -11,8 +11,10 @@ from gnc_core.messages import Frame, Observations, State
 from gnc_core.orbits.ephemeris import Ephemeris
 from gnc_core.views import Metric, Picture
 from inspection_metric.damage.detector import Detector
+from inspection_metric.damage.examiner import Examiner
 from inspection_metric.damage.poi_verdicts import PoiVerdicts
 from inspection_scene.scene import Scene
+from inspection_scene.surface.map import SurfaceMap
 
 
 class Inspector:
@@ -22,10 +24,18 @@ class Inspector:
     """
 
     def __init__(
-        self, scene: Scene, metric: Metric, seed: int, detector: Detector | None = None
+        self,
+        scene: Scene,
+        metric: Metric,
+        seed: int,
+        search: tuple[Examiner, SurfaceMap] | None = None,
     ) -> None:
         self._scene, self._metric, self._seed = scene, metric, seed
-        self._search = detector and (detector, PoiVerdicts(scene, detector))
+        self._search = search and (
+            search[0],
+            Detector(search[1], scene.feature_size_m),
+            PoiVerdicts(scene, search[1]),
+        )
 
     def step(self, picture: Picture) -> Observations:
         """Return every POI in view, even those whose nu is zero."""
@@ -35,8 +45,8 @@ class Inspector:
         observations = observed(self._seed, picture.t_s, views.poi_id, nu)
         if not self._search:
             return observations
-        detector, verdicts = self._search
-        survey, look = detector.step(picture)
+        examiner, detector, verdicts = self._search
+        survey = detector.step(picture.t_s, look := examiner.examine(picture))
         ids, news = verdicts.step(look, views.poi_id[observations.admitted])
         listed = np.union1d(views.poi_id, ids)  # What is beside a POI may be in view without it.
         findings, all_nu = np.zeros(len(listed), FINDING), np.zeros(len(listed))

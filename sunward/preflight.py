@@ -15,7 +15,7 @@ from gnc_planning.safety.confidence import LEAVING_ORBITS, distrust
 from gnc_planning.safety.fuel import FuelGauge
 from gnc_planning.safety.settings import READY
 from gnc_planning.slew import SlewLimits
-from inspection_metric.damage.examiner import LEAST_FEATURE_PX
+from inspection_metric.damage.reader import LEAST_FEATURE_PX
 from inspection_scene.surface.elements import rough_area_m2
 from sunward.mission.berth import RANGE_BERTHS, Upsets
 from sunward.mission.lens import USUAL_BERTHS, frames_for_area

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from gnc_core.camera import Pinhole
 from gnc_core.storage.compiled import compiled
-from inspection_metric.damage.examiner import Look
+from inspection_metric.damage.reader import Look
 from inspection_scene.surface.space import SIDE, Space
 
 _LOOK, _FIND, _SUSPECT = 2.5, 2.0, 7.0
@@ -19,8 +18,8 @@ class Carver:
     Damage on the surface behind a cell could explain the rest, but not those.
     """
 
-    def __init__(self, space: Space, pinhole: Pinhole) -> None:
-        self._space, self._pinhole = space, pinhole
+    def __init__(self, space: Space) -> None:
+        self._space = space
         self._tallies = np.zeros((SIDE**3, _TO_CAMERA + 3), np.float32)
 
     def add(self, look: Look) -> tuple[np.ndarray, ...]:
@@ -34,7 +33,7 @@ class Carver:
         blocks = np.isinf(range_m[::2, ::2])
         sky[: blocks.shape[0], : blocks.shape[1]] = blocks
         foreign = np.stack([look.foreign, np.where(sky, look.foreign, -_LOOK)]).clip(-_LOOK, _LOOK)
-        cell_m, focal_px = self._space.cell_m, self._pinhole.focal_px
+        cell_m, focal_px = self._space.cell_m, look.sight.optics.pinhole.focal_px
         pose = r_cam_m / cell_m, np.ascontiguousarray(R_target_cam)
         rows = _carve(self._tallies, _maxima(foreign), range_m / cell_m, *pose, focal_px)
         cells = rows[:, 0].astype(int)

@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gnc_core.camera import Pose
 from gnc_core.lighting import Lighting
 from inspection_scene.render.compose import compose
 from inspection_scene.render.renderer import Renderer
 from inspection_scene.render.view import Layers
 
-Pose = tuple[np.ndarray, np.ndarray]
-"""The camera's position in the target frame, and the matrix R_target_cam."""
 _AMBIENT = 0.05
 """In a sketch, this much of the surface's colour stands in for bounced light."""
 

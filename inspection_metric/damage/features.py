@@ -1,16 +1,18 @@
 """The network's input: how a frame differs from its prediction, and what could explain that."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from gnc_core.camera import CameraSettings, Pinhole
+from gnc_core.camera import CameraSettings, Pinhole, Pose
 from gnc_core.lighting import Lighting
 from gnc_core.storage.compiled import compiled
 from gnc_core.views import Views
-from inspection_metric.damage.expected import Pose, Prediction
+from inspection_metric.damage.expected import Prediction
 from inspection_scene.render.bands import in_bands
 from inspection_scene.render.sensor import blur_taps, noise_variance
+from inspection_scene.render.view import Layers
 
 PLANES, FACTS = 17, 8
 LIMIT = 4.0
@@ -35,10 +37,33 @@ class Comparison:
     """float32 of shape (PLANES, H, W)."""
 
 
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """A prediction as the sensor would have it."""
+
+    soft: np.ndarray
+    """Six blurred planes: R, G and B; the variance among a pixel's rays; the grey that it would
+    have in shadow; and the variance of its bounced light."""
+    backdrop: np.ndarray
+    layers: Layers
+
+    @classmethod
+    def of(
+        cls, prediction: Prediction, gain: np.ndarray, sky_gain: np.floating, blur_px: float
+    ) -> "Expectation":
+        """Return it, given what multiplies the target's light in each pixel, and the sky's."""
+        layers, backdrop = prediction.layers, sky_gain * prediction.backdrop
+        direct, sharp = _grey(layers.sunlight), np.empty((6, *layers.cover.shape), np.float32)
+        sharp[:3] = gain * prediction.target + backdrop * (1 - layers.cover)
+        sharp[3] = gain**2 * np.maximum(layers.sunlight_squared - direct**2, 0)
+        sharp[4] = np.maximum(_grey(sharp[:3]) - gain * direct, 0)
+        sharp[5] = (gain * (_grey(prediction.target) - direct)) ** 2 / (prediction.paths + 0.25)
+        return cls(_blurred(sharp, blur_taps(blur_px).astype(np.float32)), backdrop, layers)
+
+
 def compare(
     seen: np.ndarray,
-    prediction: Prediction,
-    gains: np.ndarray,
+    expect: Callable[[slice], Expectation],
     camera: CameraSettings,
     pinhole: Pinhole,
     pose: Pose,
@@ -46,15 +71,15 @@ def compare(
     radius_m: float,
     feature_m: float,
 ) -> Comparison:
-    """Return the comparison, given the camera as its binned pixels have it."""
-    shape, cover = seen.shape[1:], prediction.layers.cover
+    """Return the comparison, given what to expect of any rows, and the camera in these pixels."""
+    shape = seen.shape[1:]
     expected, planes = np.empty_like(seen), np.empty((PLANES, *shape), np.float32)
-    noise, range_m = np.empty((2, *shape), np.float32)
+    noise, range_m, cover = np.empty((3, *shape), np.float32)
 
     def fill(rows: slice, own: slice) -> None:
         sizes = radius_m, feature_m * pinhole.focal_px
-        band = _compared(seen[:, rows], prediction[rows], gains, camera, pose, light, *sizes)
-        for whole, part in zip((expected, noise, range_m, planes), band, strict=True):
+        band = _compared(seen[:, rows], expect(rows), camera, pose, light, *sizes)
+        for whole, part in zip((expected, noise, range_m, cover, planes), band, strict=True):
             whole[..., rows, :][..., own, :] = part[..., own, :]
 
     in_bands(fill, shape, len(blur_taps(camera.blur_px)) // 2 + 1)
@@ -63,24 +88,16 @@ def compare(
 
 def _compared(
     seen: np.ndarray,
-    prediction: Prediction,
-    gains: np.ndarray,
+    expectation: Expectation,
     camera: CameraSettings,
     pose: Pose,
     light: Lighting,
     radius_m: float,
     feature_px_m: float,
 ) -> tuple[np.ndarray, ...]:
-    """Return a band's expected light, noise, range and planes."""
-    layers, exposure = prediction.layers, np.float32(2.0**camera.exposure_ev)
-    gain, cover = exposure * gains[layers.material.round().astype(np.intp)], layers.cover
-    backdrop, direct = exposure * gains[0] * prediction.backdrop, _grey(layers.sunlight)
-    sharp = np.empty((6, *cover.shape), np.float32)
-    sharp[:3] = gain * prediction.target + backdrop * (1 - cover)
-    sharp[3] = gain**2 * np.maximum(layers.sunlight_squared - direct**2, 0)
-    sharp[4] = np.maximum(_grey(sharp[:3]) - gain * direct, 0)
-    sharp[5] = (gain * (_grey(prediction.target) - direct)) ** 2 / (prediction.paths + 0.25)
-    soft = _blurred(sharp, blur_taps(camera.blur_px).astype(np.float32))
+    """Return a band's expected light, noise, range, cover and planes."""
+    soft, backdrop, layers = expectation.soft, expectation.backdrop, expectation.layers
+    cover = layers.cover
     expected = np.minimum(soft[:3], 1)
     grey = _grey(expected)
     noise = np.sqrt(noise_variance(grey, camera))
@@ -104,7 +121,7 @@ def _compared(
     planes[14] = 2 * _grey((seen >= 1).astype(np.float32))
     planes[15] = np.log(noise / level) / 2 + 2
     planes[16] = _squashed(10 * np.sqrt(soft[5]) / level)
-    return expected, noise, range_m, np.clip(planes, -LIMIT, LIMIT, out=planes)
+    return expected, noise, range_m, cover, np.clip(planes, -LIMIT, LIMIT, out=planes)
 
 
 def facts(

@@ -5,11 +5,11 @@ from PIL import Image
 
 from gnc_core.findings import FINDING, PICTURE_PX, Verdict
 from gnc_core.survey import Area
-from inspection_metric.damage.detector import Detector
-from inspection_metric.damage.examiner import Look
+from inspection_metric.damage.reader import Look
 from inspection_scene.render.sensor import srgb_from_linear
 from inspection_scene.scene import Scene
 from inspection_scene.surface.elements import around_pois
+from inspection_scene.surface.map import SurfaceMap
 
 _WINDOW_FEATURES, _LEAST_HALF_PX = 2.4, 9
 
@@ -17,15 +17,15 @@ _WINDOW_FEATURES, _LEAST_HALF_PX = 2.4, 9
 class PoiVerdicts:
     """A POI has a verdict once it is admitted, and is nominal if all around it is clear."""
 
-    def __init__(self, scene: Scene, detector: Detector) -> None:
-        self._scene, self._detector = scene, detector
-        self._poi_id, self._element_id = around_pois(scene, detector.surface.elements)
+    def __init__(self, scene: Scene, surface: SurfaceMap) -> None:
+        self._scene, self._surface = scene, surface
+        self._poi_id, self._element_id = around_pois(scene, surface.elements)
         self._told = np.zeros(len(scene.pois), np.uint8)
         self._told_score = np.zeros(len(scene.pois))
 
     def step(self, look: Look, admitted_id: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the POIs whose verdict is new after a look, and a `FINDING` for each."""
-        rows, count = self._detector.surface.rows[self._element_id], len(self._told)
+        rows, count = self._surface.rows[self._element_id], len(self._told)
 
         def any_around(where: np.ndarray) -> np.ndarray:
             return np.bincount(self._poi_id[where], minlength=count) > 0
@@ -51,12 +51,12 @@ class PoiVerdicts:
 
     def _pictured(self, look: Look, i: int, worst: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the pixel of the worst element, the window around the POI, and its prediction."""
-        examiner, (r_cam_m, R_target_cam) = self._detector.examiner, look.sight.pose
-        r_m = np.r_[self._scene.pois.r_target_m[[i]], self._detector.surface.places_m(worst)]
-        uv_px = np.nan_to_num(examiner.pinhole.project((r_m - r_cam_m) @ R_target_cam))
-        feature_px = examiner.pinhole.focal_px * self._scene.feature_size_m
+        optics, (r_cam_m, R_target_cam) = look.sight.optics, look.sight.pose
+        r_m = np.r_[self._scene.pois.r_target_m[[i]], self._surface.places_m(worst)]
+        uv_px = np.nan_to_num(optics.pinhole.project((r_m - r_cam_m) @ R_target_cam))
+        feature_px = optics.pinhole.focal_px * self._scene.feature_size_m
         half_px = _WINDOW_FEATURES * feature_px / np.linalg.norm(r_m[0] - r_cam_m)
-        last_px = 2 * examiner.pinhole.centre_px
+        last_px = 2 * optics.pinhole.centre_px
         half_px, middle_px = round(max(half_px, _LEAST_HALF_PX)), uv_px[0].clip(0, last_px).round()
         (left, top), (right, bottom) = edges_px = np.array(
             [(middle_px - half_px).clip(0), np.minimum(middle_px + half_px, last_px) + 1], int
@@ -64,7 +64,7 @@ class PoiVerdicts:
         window = look.sight.comparison.expected[:, top:bottom, left:right].transpose(1, 2, 0)
         picture = Image.fromarray(srgb_from_linear(window))
         return (
-            examiner.frame_px(uv_px[-1]),
-            (examiner.frame_px(edges_px - 0.5) + 0.5).ravel(),
+            optics.frame_px(uv_px[-1]),
+            (optics.frame_px(edges_px - 0.5) + 0.5).ravel(),
             np.asarray(picture.resize((PICTURE_PX,) * 2, Image.Resampling.BICUBIC)).ravel(),
         )

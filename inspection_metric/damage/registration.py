@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 from scipy.spatial.transform import Rotation
 
-from inspection_metric.damage.expected import Pose
+from gnc_core.camera import Pose
 
 _FLOOR, _STEEPEST = 0.02, 0.4
 """A dimmer pixel has no edges to speak of, and a steeper edge counts for no more."""

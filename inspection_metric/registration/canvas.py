@@ -1,5 +1,6 @@
 """An ideal camera at the place of a real one, turned to the target, at any scale."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -22,6 +23,10 @@ class Canvas:
     def pose(self, camera: Pose) -> Pose:
         """Return its pose, given the real camera's."""
         return camera[0], camera[1] @ self.R_cam_view
+
+    def camera(self, pose: Pose) -> Pose:
+        """Undo `pose`."""
+        return pose[0], pose[1] @ self.R_cam_view.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,20 @@ class Outline:
             middle = R_cam_view @ np.append((tangents.min(axis=0) + tangents.max(axis=0)) / 2, 1)
         range_m = float(np.median(np.linalg.norm(r_cam_m, axis=1)))
         return cls(R_cam_view, abs(tangents).max(axis=0), range_m)
+
+    @property
+    def span(self) -> float:
+        """The side of a square of the same size."""
+        return float(2 * np.sqrt(self.half.prod()) + 1e-9)
+
+    def tiles(self, focal_px: float, side_px: int, margin_px: float) -> Iterator[Canvas]:
+        """Yield canvases of at most about a side, which hold it between them."""
+        counts = np.ceil(2 * focal_px * self.half / side_px + 1e-9).astype(int)
+        half = self.half / counts
+        for place in np.ndindex(*counts):
+            middle = unit(np.append((2 * np.array(place) + 1) * half - self.half, 1))
+            tile = Outline(self.R_cam_view @ look_along(middle), half, self.range_m)
+            yield tile.canvas(focal_px, margin_px)
 
     def canvas(self, focal_px: float, margin_px: float) -> Canvas:
         """Return a canvas that holds it."""

@@ -47,25 +47,33 @@ class Windows:
         return len(self.corner_px)
 
 
-def find_windows(layers: Layers, pinhole: Pinhole, covered: np.ndarray) -> Windows:
-    """Return windows that are spread over the target, where the picture covers it."""
-    cover, solid = layers.cover, layers.cover > 0
-    distance = np.where(solid, layers.distance / np.maximum(cover, 1e-6), np.float32(_FAR))
-    depth = _DEPTH_WEIGHT * (layers.distance - distance.min() * cover)
-    color = _COLOR_WEIGHT * np.sqrt(layers.color.mean(axis=0) * cover)
-    planes = cv2.GaussianBlur(cv2.merge([cover, *layers.normal, color, depth]), (5, 5), _BLUR_PX)
-    bends = cv2.Laplacian(planes, -1)
+def shapes(layers: Layers) -> list[np.ndarray]:
+    """Return the planes that a picture of a render is about a mixture of, in any light."""
+    distance, cover = layers.distance, layers.cover
+    depth = distance - cover * np.float32(distance.sum() / (cover.sum() + 1e-9))
+    color = np.sqrt(layers.color.mean(axis=0) * cover)
+    return [cover, *layers.normal, _COLOR_WEIGHT * color, _DEPTH_WEIGHT * depth]
+
+
+def find_windows(
+    layers: Layers, mixed: list[np.ndarray], pinhole: Pinhole, covered: np.ndarray
+) -> Windows:
+    """Return windows of some planes, spread over the target where the picture covers it."""
+    cover = layers.cover
+    distance = np.where(cover > 0, layers.distance / np.maximum(cover, 1e-6), np.float32(_FAR))
+    planes = np.atleast_3d(cv2.GaussianBlur(cv2.merge(mixed), (5, 5), _BLUR_PX))
+    bends = np.atleast_3d(cv2.Laplacian(planes, -1))
     sharpness = np.einsum("ijk,ijk->ij", bends, bends)
     top, left = _sharpest(sharpness, covered)
 
     def cut(image: np.ndarray) -> np.ndarray:
         return sliding_window_view(image, (SIDE, SIDE), (0, 1))[top, left]
 
-    shapes = cut(planes).reshape(len(top), planes.shape[2], SIDE**2)
-    shapes -= shapes @ _PLAIN.T @ _PLAIN
-    energy, mixtures = np.linalg.eigh(shapes @ shapes.swapaxes(1, 2))
+    squares = cut(planes).reshape(len(top), len(mixed), SIDE**2)
+    squares -= squares @ _PLAIN.T @ _PLAIN
+    energy, mixtures = np.linalg.eigh(squares @ squares.swapaxes(1, 2))
     sizes = np.sqrt(energy[:, -_PATTERNS:].clip(1e-12))
-    patterns = mixtures[:, :, -_PATTERNS:].swapaxes(1, 2) @ shapes
+    patterns = mixtures[:, :, -_PATTERNS:].swapaxes(1, 2) @ squares
     patterns *= ((sizes > _LEAST_SHARE * sizes[:, -1:]) / sizes)[..., None]
     # An edge belongs to the nearer of the surfaces that meet there.
     nearest = cut(cv2.erode(distance, np.ones((5, 5))))
@@ -86,10 +94,14 @@ def fits(windows: Windows, grey: np.ndarray, covered: np.ndarray, reach_px: int)
     squares = cv2.boxFilter(grey**2, -1, _BOX.shape, anchor=(0, 0), normalize=False)
     variance = squares * (1 + _FAINTEST**2) + SIDE**2 * noise**2 + 1e-9
     for plain in _PLAIN.reshape(-1, SIDE, SIDE).astype(float):
-        variance -= cv2.sepFilter2D(grey, -1, plain[0] / plain[0, 0], plain[:, 0], anchor=(0, 0)) ** 2
+        variance -= (
+            cv2.sepFilter2D(grey, -1, plain[0] / plain[0, 0], plain[:, 0], anchor=(0, 0)) ** 2
+        )
     scale = np.where(_whole(np.pad(covered, reach_px)), 1 / variance.clip(1e-9), -1)
     grey, side = grey.astype(np.float32), 2 * reach_px + 1
-    return -np.log(1 - _BEST_SHARE * _explained(windows.corner_px, windows.patterns, grey, scale, side))
+    return -np.log(
+        1 - _BEST_SHARE * _explained(windows.corner_px, windows.patterns, grey, scale, side)
+    )
 
 
 def _whole(covered: np.ndarray) -> np.ndarray:

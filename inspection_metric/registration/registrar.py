@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gnc_core.camera import Pose
-from inspection_metric.registration.canvas import Outline, Photograph
-from inspection_metric.registration.matching import SIDE, find_windows, fits
+from inspection_metric.registration.canvas import Canvas, Outline, Photograph
+from inspection_metric.registration.matching import SIDE, Windows, find_windows, fits, shapes
 from inspection_metric.registration.moves import Moves
 from inspection_metric.registration.solving import RIVALS_PX, Problem, Quality
 from inspection_scene.model import TargetModel
 from inspection_scene.render.renderer import Renderer
+from inspection_scene.render.view import Layers
 from inspection_scene.surface.sampler import Sampler
 
 _POINTS, _LEAST_WINDOWS = 2000, 12
@@ -23,8 +24,9 @@ _JUDGED_SCALES, _LEAST_AGREEMENT, _LEAST_SIGMAS = 3, 0.37, 13.0
 _COARSE_MODEL, _FINE_MODEL = 0.25, 0.55
 """Below the first agreement, a scale is finer than the model is right. Above the second it pays to
 match in linear light, where blur moves no edge."""
+_CONTRAST, _POLISHED_PX = 2.0, 3
 _DARKEST = 0.001
-"""Otherwise it is the fourth root of this more than the light, so that edges in the shade count too."""
+"""Otherwise it is the fourth root of this more than the light, so that dim edges count too."""
 
 
 class Unregistered(Exception):
@@ -64,7 +66,9 @@ class Registrar:
     def register(self, photograph: Photograph, rough: Fix) -> tuple[Fix, float]:
         """Return the fix of a grey picture in linear light, and the share of edges that agree."""
         scales_px, shift_px = self._scales(photograph, rough)
-        flattened = Photograph(np.sqrt(np.sqrt(photograph.image + _DARKEST)), photograph.calibration)
+        flattened = Photograph(
+            np.sqrt(np.sqrt(photograph.image + _DARKEST)), photograph.calibration
+        )
         pose, steps, qualities = rough.pose, list[_Step](), list[Quality]()
         for focal_px in scales_px:
             good = not steps or steps[-1].quality.agreement > _FINE_MODEL
@@ -84,10 +88,37 @@ class Registrar:
         excess = min(step.quality.excess for step in steps)
         return Fix(pose, steps[-1].covariance(excess)), agreement
 
+    def polish(
+        self,
+        fix: Fix,
+        canvas: Canvas,
+        layers: Layers,
+        expected: np.ndarray,
+        grey: np.ndarray,
+        covered: np.ndarray,
+    ) -> Pose:
+        """Return the pose near a fix that best fits a lit render from there, shadows and all."""
+        planes = [_CONTRAST * expected / np.float32(np.quantile(expected[layers.cover > 0], 0.8) + 1e-6)]
+        windows = find_windows(layers, planes, canvas.pinhole, covered)
+        if len(windows) < _LEAST_WINDOWS:
+            return fix.pose
+        fit = fits(windows, grey, covered, _POLISHED_PX)
+        loose = Fix(fix.pose, 100 * fix.covariance)
+        moves, problem = self._problem(canvas, fix.pose, loose, windows, fit)
+        return canvas.camera(moves.to(problem.climb(np.zeros(6))))
+
+    def _problem(
+        self, canvas: Canvas, pose: Pose, rough: Fix, windows: Windows, fit: np.ndarray
+    ) -> tuple[Moves, Problem]:
+        view, r_view_m = canvas.pose(pose), self._radius_m * windows.r_view
+        moves = Moves(view, view[0] + view[1] @ r_view_m.mean(axis=0))
+        known = moves.toward(canvas.pose(rough.pose)), moves.covariance(rough.covariance)
+        return moves, Problem(fit, moves.flow_px(r_view_m, canvas.pinhole.focal_px), *known)
+
     def _scales(self, photograph: Photograph, rough: Fix) -> tuple[np.ndarray, int]:
         """Return the focal lengths to match at, and how far to shift the first."""
         outline, own_px = self.outline(photograph, rough.pose), photograph.calibration.focal_px
-        span = 2 * np.sqrt(outline.half.prod())
+        span = outline.span
         if span * own_px < _SMALLEST_SPAN_PX:
             raise Unregistered(f"its pose has the target only {span * own_px:.0f} px wide")
         r_m, R_target_view = rough.pose[0], rough.pose[1] @ outline.R_cam_view
@@ -100,33 +131,21 @@ class Registrar:
         return scales_px, int(min(3 * sigma[4:].max() * scales_px[0] + 2, _MOST_SHIFT_PX))
 
     def _step(
-        self,
-        photograph: Photograph,
-        pose: Pose,
-        rough: Fix,
-        focal_px: float,
-        shift_px: int
+        self, photograph: Photograph, pose: Pose, rough: Fix, focal_px: float, shift_px: int
     ) -> _Step:
         reach_px = shift_px + RIVALS_PX
         canvas = self.outline(photograph, pose).canvas(focal_px, reach_px + SIDE)
         view, (grey, covered) = canvas.pose(pose), photograph.on(canvas)
-        windows = find_windows(self._renderer.shapes(canvas.pinhole, view), canvas.pinhole, covered)
+        layers = self._renderer.through(canvas.pinhole).shapes(view)
+        windows = find_windows(layers, shapes(layers), canvas.pinhole, covered)
         if len(windows) < _LEAST_WINDOWS:
             raise Unregistered("its pose shows too few of the model's edges")
-        r_view_m = self._radius_m * windows.r_view
-        moves = Moves(view, view[0] + view[1] @ r_view_m.mean(axis=0))
-        problem = Problem(
-            fits(windows, grey, covered, reach_px),
-            moves.flow_px(r_view_m, focal_px),
-            moves.toward(canvas.pose(rough.pose)),
-            moves.covariance(rough.covariance),
-        )
+        fit = fits(windows, grey, covered, reach_px)
+        moves, problem = self._problem(canvas, pose, rough, windows, fit)
         move = problem.solve(shift_px)
 
         def covariance(excess: float) -> np.ndarray:
             return moves.errors @ problem.error(move, excess, windows.corner_px) @ moves.errors.T
 
-        r_m, R_target_view = moves.to(move)
         moved_px = np.linalg.norm(problem.shifts_px(move)) / np.sqrt(len(windows))
-        pose = r_m, R_target_view @ canvas.R_cam_view.T
-        return _Step(pose, problem.quality(move), moved_px, covariance)
+        return _Step(canvas.camera(moves.to(move)), problem.quality(move), moved_px, covariance)

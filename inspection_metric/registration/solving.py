@@ -49,7 +49,10 @@ class Problem:
         mean_px = self.flow_px.mean(axis=0)
         aiming = np.linalg.inv(mean_px[:, 4:])
         steady = np.r_[np.eye(4), -aiming @ mean_px[:, :4]]
-        flow_px, known = self.flow_px.reshape(-1, 6) @ steady, np.linalg.inv(self.covariance[:4, :4])
+        flow_px, known = (
+            self.flow_px.reshape(-1, 6) @ steady,
+            np.linalg.inv(self.covariance[:4, :4]),
+        )
         spread = np.linalg.inv(known + flow_px.T @ flow_px / len(self.fit) / _SPREAD_PX**2)
         draws = _DRAWS @ np.linalg.cholesky(spread).T
         draws[1:] += spread @ known @ self.expected[:4]
@@ -60,7 +63,7 @@ class Problem:
         scores -= self._cost(moves - self.expected)[:, None] + self._cost(shifts)
         scores -= (moves - self.expected) @ self._pull @ shifts.T
         best = np.argsort(-scores.max(axis=1))[:_CLIMBED]
-        tops = (self._climb(moves[k] + shifts[scores[k].argmax()]) for k in best)
+        tops = (self.climb(moves[k] + shifts[scores[k].argmax()]) for k in best)
         return max(tops, key=self._score)
 
     def shifts_px(self, move: np.ndarray) -> np.ndarray:
@@ -106,7 +109,7 @@ class Problem:
         fit = _sampled(self.fit, self.shifts_px(move))[:, 0].sum()
         return float(fit - self._cost(move - self.expected))
 
-    def _climb(self, move: np.ndarray) -> np.ndarray:
+    def climb(self, move: np.ndarray) -> np.ndarray:
         """Return the top of the score's hill, by Newton's steps on what curves downward."""
         score = self._score(move)
         for _ in range(_MOST_STEPS):
@@ -152,7 +155,9 @@ def _slopes(table: np.ndarray, flow: np.ndarray) -> tuple[np.ndarray, np.ndarray
             a, b = flow[n, 0, i], flow[n, 1, i]
             slopes[n, i] = u * a + v * b
             for j in range(6):
-                curvature[i, j] += (uu * a + uv * b) * flow[n, 0, j] + (uv * a + vv * b) * flow[n, 1, j]
+                curvature[i, j] += (uu * a + uv * b) * flow[n, 0, j] + (uv * a + vv * b) * flow[
+                    n, 1, j
+                ]
     return slopes, curvature
 
 

@@ -98,21 +98,13 @@ class CompiledTracer:
 def _tile_order(height: int, width: int) -> np.ndarray:
     """Return the pixels by 4x4 tiles, whose rays stay together, in bands dealt to the threads."""
     row, column = np.indices((height, width)).reshape(2, -1) // 4
-    return np.argsort(
-        (row % 4 * height + row) * width + column, kind="stable"
-    ).astype(np.uint32)
+    return np.argsort((row % 4 * height + row) * width + column, kind="stable").astype(np.uint32)
 
 
 class _Paths:
     """The kernel. One lane sums one pixel's paths in turn, so threads cannot change the result."""
 
-    def __init__(
-        self,
-        geometry: Geometry,
-        launch: _Launch,
-        pixel: Any,
-        bounces: int
-    ) -> None:
+    def __init__(self, geometry: Geometry, launch: _Launch, pixel: Any, bounces: int) -> None:
         self._geometry = geometry
         self._launch = launch
         self._pixel = pixel

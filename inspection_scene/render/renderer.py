@@ -1,5 +1,8 @@
 """Path-traced views of a target."""
 
+from copy import copy
+from typing import TypeVar
+
 import numpy as np
 
 from gnc_core.camera import Pinhole, Pose
@@ -13,12 +16,16 @@ from inspection_scene.render.surfaces import SUN_IRRADIANCE
 from inspection_scene.render.variant import choose_variant
 from inspection_scene.render.view import Layers, View
 
+_SHAPE_SAMPLES = 4
+_Renderer = TypeVar("_Renderer", bound="Renderer")
+
 
 class Renderer:
     """Renders one target through one camera. The target stays put; camera and lights move."""
 
     def __init__(self, model: TargetModel, pinhole: Pinhole, settings: RenderSettings) -> None:
-        self._sky = Sky(load_earth_map(settings.earth_texture) if settings.sky else None, pinhole)
+        self._earth_map = load_earth_map(settings.earth_texture) if settings.sky else None
+        self._sky = Sky(self._earth_map, pinhole)
         self._radius_m = model.radius_m
         self._pinhole = pinhole
         self._settings = settings
@@ -35,6 +42,12 @@ class Renderer:
         tracer = ScalarTracer if self.variant == "scalar_rgb" else CompiledTracer
         self._tracer = tracer(model, settings)
 
+    def through(self: _Renderer, pinhole: Pinhole) -> _Renderer:
+        """Return one for another camera, which costs next to nothing."""
+        other = copy(self)
+        other._pinhole, other._sky = pinhole, Sky(self._earth_map, pinhole)
+        return other
+
     def radiance(
         self, r_cam_target_m: np.ndarray, R_target_cam: np.ndarray, lighting: Lighting, seed: int
     ) -> np.ndarray:
@@ -48,10 +61,15 @@ class Renderer:
             compose(frame, self._tracer.trace(view), view.bounced_samples, self._pinhole.focal_px)
         return frame
 
-    def shapes(self, pinhole: Pinhole, pose: Pose) -> Layers:
-        """Return the target's outline, normals, distances and colours for any camera, unlit."""
+    def shapes(self, pose: Pose) -> Layers:
+        """Return the target's outline, normals, distances and colours, with no light."""
+        return self.sunlit(pose, np.eye(3)[0], 0.0)
+
+    def sunlit(self, pose: Pose, sun_target: np.ndarray, share: float = 1.0) -> Layers:
+        """Return those with direct sunlight alone."""
         dark = Earthshine(np.eye(3), np.zeros((*EARTHSHINE_SHAPE, 3), np.float32))
-        view = View(pinhole, pose[0] / self._radius_m, pose[1], np.eye(3)[0], 0.0, dark, 0, 4, 0)
+        light = sun_target, share * SUN_IRRADIANCE, dark
+        view = View(self._pinhole, pose[0] / self._radius_m, pose[1], *light, 0, _SHAPE_SAMPLES, 0)
         return self._tracer.trace(view)
 
     def view(

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gnc_core.messages import ENDINGS, FAILURES, Observations, Step, Truth
-from inspection_metric.damage.examiner import SHIPPED_WEIGHTS
+from inspection_metric.damage.reader import SHIPPED_WEIGHTS
 from orbit_sim.grading.margins import FlownMargins
 from orbit_sim.grading.track import COLUMNS, Track
 from sunward.record.folder import FORMAT, write_png, write_whole

@@ -17,7 +17,6 @@ from gnc_planning.goals import AreaGoals, PoiGoals
 from gnc_planning.safety.camera_watch import CameraWatch
 from gnc_planning.trajectory import TrajectoryPlanner
 from inspection_metric.checked import CheckedMetric
-from inspection_metric.damage.detector import Detector
 from inspection_metric.damage.examiner import Examiner
 from inspection_metric.damage.prospects import chance_of_checking
 from inspection_metric.inspector import Inspector, OnboardInspector
@@ -50,11 +49,11 @@ class Flight(Nominal):
 
     def inspector(self, metric: str | None = None) -> OnboardInspector:
         """Return the inspection component, or one that only scores, with another metric."""
-        m, detector, name = self.mission, None, metric or self.mission.metric
+        m, search, name = self.mission, None, metric or self.mission.metric
         if m.surveys and not metric:
             examiner = Examiner(self.scene, self.elements, m.detection, m.camera, m.render)
-            detector = Detector(examiner, self.surface_map())
-        inspector = Inspector(self.scene, CheckedMetric(name, self.metric(name)), m.seed, detector)
+            search = examiner, self.surface_map()
+        inspector = Inspector(self.scene, CheckedMetric(name, self.metric(name)), m.seed, search)
         return OnboardInspector(inspector, self.camera, self.ephemeris)
 
     def planning_context(self) -> PlanningContext:

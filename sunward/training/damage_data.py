@@ -9,8 +9,9 @@ from gnc_core.camera import CameraSettings
 from gnc_core.chance import generator
 from gnc_core.errors import InputError
 from gnc_core.views import Picture
-from inspection_metric.damage.examiner import Examiner, Sight
+from inspection_metric.damage.examiner import Examiner
 from inspection_metric.damage.features import FACTS, LIMIT
+from inspection_metric.damage.reader import Sight
 from inspection_metric.settings import DetectionSettings
 from inspection_scene.rays import RayCaster
 from inspection_scene.render.renderer import Renderer

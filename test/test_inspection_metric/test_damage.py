@@ -14,9 +14,10 @@ from gnc_core.views import Picture
 from gnc_ros import convert, topics
 from gnc_ros.wire import pack, unpack
 from inspection_metric.damage.detector import Detector
-from inspection_metric.damage.examiner import SHIPPED_WEIGHTS, Examiner, Look
+from inspection_metric.damage.examiner import Examiner
 from inspection_metric.damage.features import FACTS
 from inspection_metric.damage.ledger import Ledger
+from inspection_metric.damage.reader import SHIPPED_WEIGHTS, Look
 from inspection_metric.weights import Weights
 from orbit_sim.damage.settings import SurfaceKind
 from sunward.training.damage_data import CODES, render_crops
@@ -179,7 +180,7 @@ def test_the_rim_of_a_finding_is_suspect_only_while_its_middle_is(tmp_path):
     sides = craft(tmp_path)
     examiner, surface = examiner_of(sides), sides.flight.surface_map()
     picture = picture_of(sides, state_at(sides, [0, 3, 7]))
-    look, detector = examiner.examine(picture), Detector(examiner, surface)
+    look, detector = examiner.examine(picture), Detector(surface, sides.flight.scene.feature_size_m)
     ids = look.sight.views.poi_id
     by_distance = np.linalg.norm(surface.elements.r_target_m[ids] - [2, 0, 0], axis=1).argsort()
     middle, rim, far = by_distance[[0, 1, -1]]

@@ -1,0 +1,1 @@
+"""Searching pictures whose pose is rough, and whose light, response and finish are unknown."""

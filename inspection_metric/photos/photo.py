@@ -1,0 +1,61 @@
+"""A user's picture, and the light that its numbers stand for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from gnc_core.calibration import Calibration
+from inspection_metric.registration.canvas import Photograph
+from inspection_metric.registration.registrar import Fix
+
+TONES = ("srgb", "1.0", "1.4", "1.8", "2.2", "2.6")
+"""The curves from a pixel's number to its light: sRGB's, or a power."""
+GREY = np.array([0.2126, 0.7152, 0.0722], np.float32)
+CLIPPED = 0.95
+"""A pixel this near white may have been clipped before noise and compression moved it."""
+_BLACK_SHARE, _BLACK_SIDE_PX = 0.01, 128
+
+
+def toned(share: np.ndarray, tone: str) -> np.ndarray:
+    """Return the light of pixels whose numbers are some share of white."""
+    if tone == "srgb":
+        return np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4)
+    return share ** float(tone)
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """A picture, with roughly where it was taken from, and perhaps where the Sun was."""
+
+    codes: np.ndarray
+    """uint8 or uint16, of shape (H, W) or, in RGB, (H, W, 3)."""
+    calibration: Calibration
+    rough: Fix
+    sun_target: np.ndarray | None
+
+    @cached_property
+    def white(self) -> int:
+        """The greatest number. A 16-bit file may hold fewer bits."""
+        return 2 ** max(int(self.codes.max()).bit_length(), 8) - 1
+
+    @cached_property
+    def black(self) -> float:
+        """The share of white that its darkest places have."""
+        small = cv2.resize(self.codes, (_BLACK_SIDE_PX,) * 2, interpolation=cv2.INTER_AREA)
+        return min(float(np.quantile(small, _BLACK_SHARE)) / self.white, CLIPPED / 2)
+
+    def shares(self, channels: int) -> Photograph:
+        """Return its numbers as shares of white, in one channel or three."""
+        return self._through(np.linspace(0, 1, self.white + 1), channels)
+
+    def light(self, tone: str, channels: int, less_black: bool = True) -> Photograph:
+        """Return its light, in which 1 is clipped."""
+        table = toned(np.linspace(0, 1, self.white + 1), tone)
+        black, top = toned(np.array([self.black * less_black, CLIPPED]), tone)
+        return self._through(((table - black) / (top - black)).clip(0, 1), channels)
+
+    def _through(self, table: np.ndarray, channels: int) -> Photograph:
+        image = table.astype(np.float32)[self.codes]
+        return Photograph(image @ GREY if image.ndim == 3 and channels == 1 else image, self.calibration)
