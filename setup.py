@@ -31,6 +31,7 @@ setup(
         "numba>=0.60",
         "numpy>=1.26",
         "onnxruntime>=1.18",
+        "opencv-python-headless>=4.10",
         "osqp>=1.0.5",
         "pillow>=10",
         "platformdirs>=4",

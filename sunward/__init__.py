@@ -7,14 +7,16 @@ if TYPE_CHECKING:
     from gnc_core.errors import InputError
     from sunward.mission.file import load_mission
     from sunward.mission.settings import Mission
+    from sunward.photos.inspection import inspect
     from sunward.record.folder import Run
     from sunward.runner import run
 
-__all__ = ["InputError", "Mission", "Run", "load_mission", "run"]
+__all__ = ["InputError", "Mission", "Run", "inspect", "load_mission", "run"]
 _HOMES = {
     "InputError": "gnc_core.errors",
     "Mission": "sunward.mission.settings",
     "Run": "sunward.record.folder",
+    "inspect": "sunward.photos.inspection",
     "load_mission": "sunward.mission.file",
     "run": "sunward.runner",
 }

@@ -83,6 +83,36 @@ def run(
 
 
 @app.command()
+def inspect(
+    photos: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PHOTOS", help="A folder of pictures with camera.yaml and poses.csv, or a bag."
+        ),
+    ],
+    target: Target = None,
+    size: Size = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(metavar="EARLIER_RESULT", help="A survey or a flight to compare with."),
+    ] = None,
+    sets: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Such as limits.feature_size_m=0.02."),
+    ] = None,
+    out: NewFolder = None,
+) -> None:
+    """Search your own pictures for damage, and write a map, findings and a report."""
+    from sunward.console import print_inspection
+    from sunward.mission.file import parse_overrides
+    from sunward.photos import inspection
+
+    options = {"target.file": target, "target.size_m": size}
+    overrides = parse_overrides(sets or []) | {k: v for k, v in options.items() if v is not None}
+    print_inspection(inspection.inspect(photos, overrides, baseline, out, verbose=True))
+
+
+@app.command()
 def launch(
     arguments: Annotated[
         list[str] | None,

@@ -6,14 +6,15 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from gnc_core.spreadsheet import one_line
 from inspection_scene.model import TargetModel
-from inspection_scene.pois.table import one_line
 from sunward.preflight import Check
 from sunward.record.folder import Run
+from sunward.report.photos import caveat, left_out
 from sunward.report.remarks import aftermath, misses, remarks
 from sunward.report.surface import has_map, lightable_share, percent, planted, shares
 
-_FINDINGS_SHOWN, _CHECKED = 5, ("clear", "suspect")
+_FINDINGS_SHOWN, _LEFT_OUT_SHOWN, _CHECKED = 5, 10, ("clear", "suspect")
 OUT = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
@@ -56,7 +57,9 @@ def _surface(run: Run) -> Iterator[tuple[str, str]]:
     lit, whole = percent(lightable_share(s)), percent(s["checked_area_share"])
     yield (
         "Checked",
-        f"{lit} of the lightable area, and {whole} of all {s['area_m2']:.4g} m2, for damage of "
+        f"{lit} of the lightable area, and "
+        * (not run.is_from_pictures)
+        + f"{whole} of all {s['area_m2']:.4g} m2, for damage of "
         f"{s['feature_size_m']:.2g} m and wider",
     )
     left = sorted((each for each in shares(s) if each.name not in _CHECKED), key=lambda x: -x.share)
@@ -80,6 +83,27 @@ def _damage(s: dict[str, Any]) -> Iterator[tuple[str, str]]:
             f"inspected and {s['damage_flagged'] - s['damage_flagged_sound']} flagged; "
             f"{s['damage_flagged_sound']} sound POIs flagged",
         )
+
+
+def print_inspection(run: Run) -> None:
+    """Say what a survey from pictures found."""
+    s, unused = run.summary, left_out(run)
+    rows = [
+        *_surface(run),
+        ("Note", caveat(run)),
+        ("Pictures", f"{s['pictures_used']} of {s['pictures']} were used"),
+        *(("Left out", one_line(f"{r['file']}: {r['reason']}")) for r in unused[:_LEFT_OUT_SHOWN]),
+        (
+            "",
+            f"poses.csv has {len(unused) - _LEFT_OUT_SHOWN} more" * (len(unused) > _LEFT_OUT_SHOWN),
+        ),
+    ]
+    _print(run, rows)
+
+
+def _print(run: Run, rows: list[tuple[str, str]]) -> None:
+    rows = [*rows, ("Results", str(run.folder))]
+    OUT.print("\n".join(f"{label:<11}{text}" for label, text in rows if text))
 
 
 def print_summary(run: Run) -> None:
@@ -108,6 +132,5 @@ def print_summary(run: Run) -> None:
         ("Closest", f"{s['min_range_m'] or 0:.3g} m (keep-out {s['keep_out_radius_m']:.3g} m)"),
         ("Afterwards", aftermath(run)),
         ("Frames", f"{s['frames']}, {source}"),
-        ("Results", str(run.folder)),
     ]
-    OUT.print("\n".join(f"{label:<11}{text}" for label, text in rows if text))
+    _print(run, rows)

@@ -47,6 +47,9 @@ class Expectation:
     backdrop: np.ndarray
     layers: Layers
 
+    def __getitem__(self, rows: slice) -> "Expectation":
+        return Expectation(self.soft[:, rows], self.backdrop[:, rows], self.layers[rows])
+
     @classmethod
     def of(
         cls, prediction: Prediction, gain: np.ndarray, sky_gain: np.floating, blur_px: float

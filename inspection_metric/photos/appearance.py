@@ -28,7 +28,9 @@ class Appearance:
     @classmethod
     def blank(cls, area_m2: float, feature_m: float) -> "Appearance":
         """Return one with room for an area."""
-        cube_m = max(feature_m / CUBES_PER_FEATURE, np.sqrt(_ROWS_PER_SQUARE * area_m2 / _MOST_ROWS))
+        cube_m = max(
+            feature_m / CUBES_PER_FEATURE, np.sqrt(_ROWS_PER_SQUARE * area_m2 / _MOST_ROWS)
+        )
         return cls._of_size(float(cube_m), _ROWS_PER_SQUARE * area_m2 / cube_m**2)
 
     @classmethod
@@ -47,7 +49,9 @@ class Appearance:
         """Return the keys and the sums that are in use."""
         return self.keys[self.keys != 0], self.sums[self.keys != 0]
 
-    def learn(self, r_m: np.ndarray, side: np.ndarray, ratio: np.ndarray, weight: np.ndarray) -> None:
+    def learn(
+        self, r_m: np.ndarray, side: np.ndarray, ratio: np.ndarray, weight: np.ndarray
+    ) -> None:
         """Take in ratios of shape (channels, N), at N places that face a side of a cube."""
         values = np.empty((len(weight), _COLUMNS), np.float32)
         values[:, :3], values[:, _WEIGHT] = (weight * ratio).T, weight
@@ -60,7 +64,11 @@ class Appearance:
         values = np.zeros((len(r_m), _COLUMNS), np.float32)
         _visit(self.keys, self.sums, r_m / self.cube_m, side, values, False)
         means = (values.T + _PRIOR_WEIGHT) / (values[:, _WEIGHT] + _PRIOR_WEIGHT)
-        return means[:3], (means[_SQUARES] - means[:3].mean(axis=0) ** 2).clip(0), values[:, _WEIGHT]
+        return (
+            means[:3],
+            (means[_SQUARES] - means[:3].mean(axis=0) ** 2).clip(0),
+            values[:, _WEIGHT],
+        )
 
 
 @compiled()

@@ -46,16 +46,28 @@ class Photo:
         small = cv2.resize(self.codes, (_BLACK_SIDE_PX,) * 2, interpolation=cv2.INTER_AREA)
         return min(float(np.quantile(small, _BLACK_SHARE)) / self.white, CLIPPED / 2)
 
+    @property
+    def usual_tone(self) -> str:
+        """The curve that such a file is likely to have."""
+        return "srgb" if self.codes.dtype == np.uint8 else "1.0"
+
+    @cached_property
+    def grey(self) -> Photograph:
+        """Its light by that curve, in one channel."""
+        return self._through(toned(np.linspace(0, 1, self.white + 1), self.usual_tone), 1)
+
     def shares(self, channels: int) -> Photograph:
         """Return its numbers as shares of white, in one channel or three."""
         return self._through(np.linspace(0, 1, self.white + 1), channels)
 
-    def light(self, tone: str, channels: int, less_black: bool = True) -> Photograph:
+    def light(self, tone: str, channels: int) -> Photograph:
         """Return its light, in which 1 is clipped."""
         table = toned(np.linspace(0, 1, self.white + 1), tone)
-        black, top = toned(np.array([self.black * less_black, CLIPPED]), tone)
+        black, top = toned(np.array([self.black, CLIPPED]), tone)
         return self._through(((table - black) / (top - black)).clip(0, 1), channels)
 
     def _through(self, table: np.ndarray, channels: int) -> Photograph:
         image = table.astype(np.float32)[self.codes]
-        return Photograph(image @ GREY if image.ndim == 3 and channels == 1 else image, self.calibration)
+        return Photograph(
+            image @ GREY if image.ndim == 3 and channels == 1 else image, self.calibration
+        )

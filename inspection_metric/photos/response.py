@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from inspection_metric.photos.photo import TONES, toned
+from inspection_metric.photos.photo import GREY, TONES, toned
 from inspection_metric.photos.shading import (
     AS_MODELLED,
     BASES,
@@ -39,6 +39,7 @@ def fit_response(
 ) -> Response:
     """Return the response that fits best. A known finish is kept, but for a cast of colour."""
     finish = np.tile(AS_MODELLED, (materials + 1, channels, 1)) if known is None else known
+    finish = finish if finish.shape[1] == channels else (GREY @ finish)[:, None]
     if not samples:
         return Response(usual, 0.0, finish)
     fits = [_fitted(samples, Response(tone, 0.0, finish), known is None) for tone in TONES]
@@ -81,7 +82,7 @@ def _fitted(samples: list[Sample], start: Response, free: bool) -> tuple[float, 
 
 
 def _finish(seen: np.ndarray, shading: Shading, response: Response) -> np.ndarray:
-    """Return each material's finish. With few pixels it stays near the model's, tinted as all are."""
+    """Return each material's finish. With few pixels it stays near the model's, with the cast."""
     finish, bare = response.finish.copy(), replace(response, finish=np.ones_like(response.finish))
     bases = bare.terms(shading, shading.bases)
     weighed = bases * weights(seen, response.terms(shading, shading.bases).sum(axis=0))

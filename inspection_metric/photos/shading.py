@@ -7,13 +7,11 @@ light from all around. All but the last have the Sun's exposure. That one has it
 of a cube, as it stands for the Earth or for a room.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy.optimize import nnls
 
-from gnc_core.camera import Pose
 from gnc_core.rotations import unit
 from inspection_metric.damage.expected import Prediction
 from inspection_metric.photos.photo import GREY
@@ -49,7 +47,9 @@ class Shading:
     ) -> "Shading":
         """Return them where a mask is set, given the rays through those pixels."""
         layers, sun = prediction.layers, sun.astype(np.float32)
-        sunlight, color, whole = (a[:, on] for a in (layers.sunlight, layers.color, prediction.target))
+        sunlight, color, whole = (
+            a[:, on] for a in (layers.sunlight, layers.color, prediction.target)
+        )
         lit = sunlight.mean(axis=0) ** 2 / (layers.sunlight_squared[on] + 1e-12)
         normal = unit(layers.normal[:, on].T + np.float32(1e-9))
         cos_half, cos_view = (np.sum(normal * v, axis=1) for v in (unit(sun - rays), -rays))
@@ -57,9 +57,8 @@ class Shading:
         bases = np.empty((BASES, 3, len(lit)), np.float32)
         bases[0], bases[2:5], bases[5], bases[6] = sunlight, gloss[:, None], whole - sunlight, color
         bases[1] = color * lit / layers.cover[on] * (normal @ sun).clip(0)
-        sides = np.r_[normal.T, -normal.T].clip(0) ** 2
         bases = bases if channels == 3 else (GREY @ bases)[:, None]
-        return cls(bases, sides, layers.material[on].round().astype(int), off_axis)
+        return cls(bases, sides_of(normal), layers.material[on].round().astype(int), off_axis)
 
     def __getitem__(self, pixels: np.ndarray) -> "Shading":
         return Shading(*(getattr(self, field.name)[..., pixels] for field in fields(self)))
@@ -81,10 +80,20 @@ class Response:
     finish: np.ndarray
     """Of shape (materials + 1, channels, BASES). Row 0 serves where the material is unknown."""
 
+    @property
+    def channels(self) -> int:
+        """Three, or one for grey."""
+        return self.finish.shape[1]
+
     def terms(self, shading: Shading, bases: np.ndarray) -> np.ndarray:
         """Return the light from each of some bases of a shading."""
         vignette = np.exp(-self.vignetting * shading.off_axis, dtype=np.float32)
         return self.finish.T[:, :, shading.material] * bases * vignette
+
+
+def sides_of(normal: np.ndarray) -> np.ndarray:
+    """Return how much each of N normals faces each side of a cube, shape (6, N)."""
+    return np.r_[normal.T, -normal.T].clip(0) ** 2
 
 
 def fit_exposure(

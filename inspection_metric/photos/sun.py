@@ -34,7 +34,9 @@ def find_sun(
     color, ambient = shapes.color.mean(axis=0)[on] + 0.02, np.array(_AMBIENT)[:, None]
 
     def cost(sun: np.ndarray) -> float:
-        misfits = seen - np.log(renderer.sunlit(pose, sun).sunlight.mean(axis=0)[on] + ambient * color)
+        misfits = seen - np.log(
+            renderer.sunlit(pose, sun).sunlight.mean(axis=0)[on] + ambient * color
+        )
         misfit = misfits[misfits.std(axis=1).argmin()]
         misfit -= median(misfit, material, np.arange(len(present)))[material]
         return float(np.log1p((misfit / _MISFIT) ** 2).mean())

@@ -7,13 +7,16 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from gnc_core.camera import CameraSettings, Pinhole, Pose
+from gnc_core.camera import CameraSettings, Pose
 from inspection_metric.damage.expected import Prediction
 from inspection_metric.damage.features import Expectation
+from inspection_metric.photos.appearance import Appearance
+from inspection_metric.photos.photo import GREY
 from inspection_metric.photos.shading import DIRECT, Response, Shading
 from inspection_metric.registration.canvas import Canvas, Photograph
 from inspection_scene.render.sensor import noise_variance
 
+_FULL = 0.99
 _BLURS_PX = (0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.1)
 _PLAIN_SKY, _SKY_SIGMAS, _RIM_PX = 0.9, 4.0, 2
 """The sky is plain if this share of it is within so many sigmas of one level."""
@@ -46,7 +49,8 @@ class Tile:
     ) -> "Tile":
         """Put a picture on a canvas that has this pose and this prediction."""
         (image, covered), layers = photograph.on(canvas), prediction.layers
-        seen, on = np.atleast_3d(image).transpose(2, 0, 1).clip(0, 1), covered & (layers.cover > 0)
+        seen, on = np.atleast_3d(image).transpose(2, 0, 1), covered & (layers.cover > 0)
+        seen = np.where(seen > _FULL, 1, seen.clip(0))
         r_view = canvas.pinhole.directions(np.argwhere(on)[:, ::-1]).astype(np.float32)
         rays, r_cam = (r_view @ R.T.astype(np.float32) for R in (pose[1], canvas.R_cam_view))
         r_m = pose[0] + rays * (radius_m * layers.distance[on] / layers.cover[on])[:, None]
@@ -56,7 +60,7 @@ class Tile:
         shading = Shading.of(prediction, on, rays, sun, off_axis, len(seen))
         return cls(canvas, pose, np.ascontiguousarray(seen), covered, prediction, on, r_m, shading)
 
-    @property
+    @cached_property
     def side(self) -> np.ndarray:
         """The side of a cube that each pixel of the target faces most."""
         return self.shading.sides.argmax(axis=0)
@@ -74,7 +78,7 @@ class Tile:
 
     @cached_property
     def sky(self) -> tuple[np.ndarray, bool]:
-        """What is behind the target, and whether that is plain. If not, it is as the picture has it."""
+        """What is behind the target, and whether that is plain. Else it is the picture's own."""
         solid = (self.prediction.layers.cover > 0).astype(np.uint8)
         sky = self.covered & (cv2.dilate(solid, np.ones((2 * _RIM_PX + 1,) * 2)) == 0)
         if not sky.any():
@@ -92,14 +96,21 @@ class Tile:
         terms = response.terms(self.shading, self.shading.exposed(exposure))
         target, sunlight = (self.spread(a.sum(axis=0)) for a in (terms, terms[DIRECT]))
         scale = sunlight.mean(axis=0) / (layers.sunlight.mean(axis=0) + 1e-9)
-        layers = replace(layers, sunlight=sunlight, sunlight_squared=layers.sunlight_squared * scale**2)
+        layers = replace(
+            layers, sunlight=sunlight, sunlight_squared=layers.sunlight_squared * scale**2
+        )
         backdrop = np.broadcast_to(sky, target.shape)
         prediction = Prediction(target, backdrop, layers, self.prediction.paths)
         return Expectation.of(prediction, np.ones(1, np.float32), np.float32(1), blur_px)
 
-    def spread(self, pixels: np.ndarray, elsewhere: float = 0.0) -> np.ndarray:
+    def appearance(self, known: Appearance) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return `Appearance.at` the target's pixels, in the picture's channels."""
+        ratio, variance, weight = known.at(self.r_target_m, self.side)
+        return ratio if len(self.seen) == 3 else (GREY @ ratio)[None], variance, weight
+
+    def spread(self, pixels: np.ndarray) -> np.ndarray:
         """Return three planes that hold some values of the target's pixels."""
-        planes = np.full((3, *self.on.shape), elsewhere, np.float32)
+        planes = np.zeros((3, *self.on.shape), np.float32)
         planes[:, self.on] = pixels
         return planes
 

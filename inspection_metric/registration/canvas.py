@@ -69,6 +69,10 @@ class Outline:
             tile = Outline(self.R_cam_view @ look_along(middle), half, self.range_m)
             yield tile.canvas(focal_px, margin_px)
 
+    def overview(self, span_px: float, calibration: Calibration) -> Canvas:
+        """Return a canvas on which it has some span, or the picture's own if that is less."""
+        return self.canvas(min(span_px / self.span, calibration.focal_px), 2)
+
     def canvas(self, focal_px: float, margin_px: float) -> Canvas:
         """Return a canvas that holds it."""
         blocks = np.ceil(2 * (focal_px * self.half + margin_px) / _BLOCK_PX).astype(int)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gnc_core.calibration import Calibration
 from gnc_core.camera import Pose
 from inspection_metric.registration.canvas import Canvas, Outline, Photograph
 from inspection_metric.registration.matching import SIDE, Windows, find_windows, fits, shapes
@@ -57,9 +58,11 @@ class Registrar:
         self._renderer, self._radius_m = renderer, model.radius_m
         self._points_m = Sampler(model.parts).draw(_POINTS, np.random.default_rng(0))["r_m"]
 
-    def outline(self, photograph: Photograph, pose: Pose) -> Outline:
+    def outline(self, calibration: Calibration, pose: Pose) -> Outline:
         """Return what a picture would show of the target."""
-        if outline := Outline.of(self._points_m, photograph.calibration, pose):
+        if np.linalg.norm(pose[0]) < 1e-3 * self._radius_m:
+            raise Unregistered("its pose is at the middle of the target")
+        if outline := Outline.of(self._points_m, calibration, pose):
             return outline
         raise Unregistered("its pose has the target out of the frame")
 
@@ -98,7 +101,9 @@ class Registrar:
         covered: np.ndarray,
     ) -> Pose:
         """Return the pose near a fix that best fits a lit render from there, shadows and all."""
-        planes = [_CONTRAST * expected / np.float32(np.quantile(expected[layers.cover > 0], 0.8) + 1e-6)]
+        planes = [
+            _CONTRAST * expected / np.float32(np.quantile(expected[layers.cover > 0], 0.8) + 1e-6)
+        ]
         windows = find_windows(layers, planes, canvas.pinhole, covered)
         if len(windows) < _LEAST_WINDOWS:
             return fix.pose
@@ -117,7 +122,10 @@ class Registrar:
 
     def _scales(self, photograph: Photograph, rough: Fix) -> tuple[np.ndarray, int]:
         """Return the focal lengths to match at, and how far to shift the first."""
-        outline, own_px = self.outline(photograph, rough.pose), photograph.calibration.focal_px
+        outline, own_px = (
+            self.outline(photograph.calibration, rough.pose),
+            photograph.calibration.focal_px,
+        )
         span = outline.span
         if span * own_px < _SMALLEST_SPAN_PX:
             raise Unregistered(f"its pose has the target only {span * own_px:.0f} px wide")
@@ -134,7 +142,7 @@ class Registrar:
         self, photograph: Photograph, pose: Pose, rough: Fix, focal_px: float, shift_px: int
     ) -> _Step:
         reach_px = shift_px + RIVALS_PX
-        canvas = self.outline(photograph, pose).canvas(focal_px, reach_px + SIDE)
+        canvas = self.outline(photograph.calibration, pose).canvas(focal_px, reach_px + SIDE)
         view, (grey, covered) = canvas.pose(pose), photograph.on(canvas)
         layers = self._renderer.through(canvas.pinhole).shapes(view)
         windows = find_windows(layers, shapes(layers), canvas.pinhole, covered)

@@ -1,34 +1,16 @@
 """Read a user's table of POIs."""
 
-import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from gnc_core.errors import InputError
+from gnc_core.spreadsheet import POSITION, Spreadsheet, one_line
 from inspection_scene.pois.settings import MAX_POIS
 
-MAX_BYTES = 20_000_000
-_DELIMITERS = ",;\t| "
-_POSITION, _NORMAL = ("x", "y", "z"), ("nx", "ny", "nz")
-_HEADING = re.compile(r"(n|normal|pos|position)?([xyz])(m|cm|mm|in|ft)?")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
-_COMMENT = re.compile(r"#(?!\d|N/A$|[A-Z/0]+[!?]$)")
-"""Neither a name such as "#3 hatch" nor a spreadsheet's error such as "#REF!" starts one."""
-
-
-class _Row(NamedTuple):
-    line: int
-    """Where it starts in the file, from 1."""
-    text: str
-    """That line, as written."""
-    cells: list[str]
-    is_closed: bool
-    """False if the file ends inside one of its quotes."""
+_NORMAL = ("nx", "ny", "nz")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,63 +32,24 @@ def read_poi_table(file: Path) -> PoiTable:
     """Read the rows under the header, whatever the separator and the order of the columns."""
     if not file.is_file():
         raise InputError(f"There is no POI table {file}. Check pois.file.")
-    if file.stat().st_size > MAX_BYTES:
-        raise InputError(f"{file} is over {MAX_BYTES:,} bytes, the limit for pois.file.")
-    try:
-        header, rows = _find_table(file, file.read_text(encoding="utf-8-sig").split("\n"))
-    except (UnicodeError, csv.Error, OSError) as error:
-        raise InputError(f"{file} cannot be read ({error}). Save it as CSV in UTF-8.") from error
-    if not 1 <= len(rows) <= MAX_POIS:
-        raise InputError(f"{file} has {len(rows)} POIs. Give pois.file 1 to {MAX_POIS} rows.")
-    keys, units = zip(*map(_heading, header), strict=True)
-    for key in (*_POSITION, *_NORMAL, "name"):
-        if keys.count(key) > 1:
-            raise InputError(f"{file} has {keys.count(key)} columns for {key}. Keep one.")
+    sheet = Spreadsheet.read(file, POSITION + _NORMAL, "name,x,y,z")
+    keys, records = sheet.keys, sheet.records
+    if not 1 <= len(records) <= MAX_POIS:
+        raise InputError(f"{file} has {len(records)} POIs. Give pois.file 1 to {MAX_POIS} rows.")
     if 0 < len(set(_NORMAL) & set(keys)) < 3:
         raise InputError(f"{file} has only some of the columns nx, ny, nz. Give all or none.")
-
-    records = [dict(zip(keys, row.cells, strict=False)) for row in rows]
-    comma_is_decimal = _comma_is_decimal(records)
-    values = np.zeros((len(rows), 6))
-    for (line, _, cells, _), record, numbers in zip(rows, records, values, strict=True):
-        if any(cells[len(header) :]):
-            raise InputError(
-                f"Row {line} of {file} has more cells than the header. Write decimals with a "
-                "point, and quote names that hold the separator."
-            )
-        wanted = _POSITION + (_NORMAL if any(map(record.get, _NORMAL)) else ())
-        for column, key in enumerate(wanted):
-            text = record.get(key, "").replace("\N{MINUS SIGN}", "-")
-            is_number = _NUMBER.fullmatch(text) and (comma_is_decimal or "," not in text)
-            numbers[column] = float(text.replace(",", ".")) if is_number else np.nan
-            if not np.isfinite(numbers[column]):
-                raise InputError(
-                    f"Row {line} of {file} has {text!r} for {key}. Write a plain number such as "
-                    "-1234.5, or delete the row."
-                )
+    values = np.zeros((len(records), 6))
+    for (line, record), numbers in zip(records.items(), values, strict=True):
+        wanted = POSITION + (_NORMAL if any(map(record.get, _NORMAL)) else ())
+        numbers[: len(wanted)] = sheet.numbers(line, wanted)
     name_key = next((key for key in ("name", "label", "poi", "id") if key in keys), "name")
-    names = tuple(one_line(record.get(name_key, "")) for record in records)
+    names = tuple(one_line(record.get(name_key, "")) for record in records.values())
     if _ends_in_a_summary(names, values[:, :3]):
         raise InputError(
-            f"Row {rows[-1].line} of {file}, {names[-1]!r}, sums up the rows above it. Delete it, "
+            f"Row {max(records)} of {file}, {names[-1]!r}, sums up the rows above it. Delete it, "
             "or rename it if it is a POI."
         )
-    return PoiTable(
-        file,
-        tuple(row.line for row in rows),
-        values[:, :3],
-        values[:, 3:],
-        names,
-        frozenset(unit for key, unit in zip(keys, units, strict=True) if unit and key in _POSITION),
-    )
-
-
-def _comma_is_decimal(records: list[dict[str, str]]) -> bool:
-    """Not where a position has a point, nor where every comma could be marking thousands."""
-    if any("." in record.get(key, "") for record in records for key in _POSITION):
-        return False
-    numbers = (record.get(key, "") for record in records for key in (*_POSITION, *_NORMAL))
-    return any("," in text and not _THOUSANDS.fullmatch(text) for text in numbers)
+    return PoiTable(file, tuple(records), values[:, :3], values[:, 3:], names, sheet.units)
 
 
 def _ends_in_a_summary(names: tuple[str, ...], r_file: np.ndarray) -> bool:
@@ -116,80 +59,3 @@ def _ends_in_a_summary(names: tuple[str, ...], r_file: np.ndarray) -> bool:
     summaries = r_file[:-1].sum(axis=0), r_file[:-1].mean(axis=0)
     rounding = 0.01 * np.abs(r_file).max()
     return any(np.allclose(r_file[-1], value, rtol=0, atol=rounding) for value in summaries)
-
-
-def one_line(name: str) -> str:
-    """Return a name without line breaks, odd spaces or control codes."""
-    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", name).strip()
-
-
-def _heading(text: str) -> tuple[str, str | None]:
-    """Return a column's key and the unit that it claims: `Pos X [mm]` gives x and mm."""
-    letters = re.sub(r"[\W_]", "", text.lower())
-    match = _HEADING.fullmatch(letters)
-    if match is None:
-        return "name" if letters == "poiname" else letters, None
-    return ("n" if match[1] in ("n", "normal") else "") + match[2], match[3]
-
-
-def _find_table(file: Path, lines: list[str]) -> tuple[list[str], list[_Row]]:
-    """Return the header and the rows. Three bare columns of numbers need no header."""
-    for delimiter in _DELIMITERS:
-        for start, line in enumerate(lines[:100]):
-            for _, _, header, _ in _rows([line.lstrip("# ")], delimiter, 0):
-                if set(_POSITION) <= {_heading(cell)[0] for cell in header}:
-                    rows = _rows(lines[start + 1 :], delimiter, start + 1)
-                    return header, _points(file, header, rows, delimiter)
-    for delimiter in _DELIMITERS:
-        rows = _rows(lines, delimiter, 0)
-        first = next((row.cells for row in rows if not _COMMENT.match(row.cells[0])), [])
-        if len(first) == 3 and all(map(_is_number, first)):
-            return list(_POSITION), _points(file, list(_POSITION), rows, delimiter)
-    raise InputError(
-        f"{file} has no header with columns x, y and z. Start it with a line such as "
-        "name,x,y,z and save it as CSV in UTF-8."
-    )
-
-
-def _rows(lines: list[str], delimiter: str, lines_before: int) -> list[_Row]:
-    """Split lines into cells, without empty rows."""
-    # Only a quote that is still open runs on into the line that is added at the end.
-    fed = (f"{line}\n" for line in (*lines, ""))
-    reader = csv.reader(fed, delimiter=delimiter, skipinitialspace=True)
-    rows, start = [], 0
-    for cells in reader:
-        if any(stripped := [cell.strip() for cell in cells]):
-            is_closed = reader.line_num <= len(lines)
-            rows.append(_Row(lines_before + start + 1, lines[start], stripped, is_closed))
-        start = reader.line_num
-    return rows
-
-
-def _points(file: Path, header: list[str], rows: list[_Row], delimiter: str) -> list[_Row]:
-    """Return the rows that are POIs, without comments and repeats of the header."""
-    position = [i for i, cell in enumerate(header) if _heading(cell)[0] in _POSITION]
-    points = []
-    for row in rows:
-        quoted_lines = (line for cell in row.cells if "\n" in cell for line in cell.split("\n"))
-        holds_rows = any(sum(map(_is_number, line.split(delimiter))) >= 3 for line in quoted_lines)
-        if holds_rows or not row.is_closed:
-            raise InputError(
-                f"Row {row.line} of {file} opens a quote and does not close it, so it takes in "
-                'the rows below. Close the ", or remove it.'
-            )
-        if _COMMENT.match(row.cells[0]):
-            has_position = all(i < len(row.cells) and _is_number(row.cells[i]) for i in position)
-            if not has_position or re.match(r"\s*#\s", row.text):
-                continue
-            if row.text.lstrip().startswith("#"):
-                raise InputError(
-                    f"Row {row.line} of {file} starts with # but holds a point. For a name, put "
-                    f'it in quotes: "{row.cells[0]}". For a comment, put a space after the #.'
-                )
-        if row.cells != header:
-            points.append(row)
-    return points
-
-
-def _is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-")))

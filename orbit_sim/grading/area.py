@@ -26,8 +26,6 @@ class Fate:
     finding: int | None
     clear_share: float
     """Of the area under it."""
-    part_named: bool
-    """Its finding names the part at its site, or one that it cuts, moves or takes away."""
 
 
 class AreaGrades:
@@ -99,9 +97,7 @@ class AreaGrades:
                 outcome = "called clear"
             else:
                 outcome = (verdict or (Area.INCONCLUSIVE if own == Area.SUSPECT else own)).label
-            parts = self.pieces[k].site.part_id, *self.pieces[k].edits
-            named = k in first and self.findings[first[k]].part_id in parts
-            fates.append(Fate(bool(self.lightable[middle]), outcome, first.get(k), clear, named))
+            fates.append(Fate(bool(self.lightable[middle]), outcome, first.get(k), clear))
         return fates
 
     def summary(self) -> dict[str, object]:

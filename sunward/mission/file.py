@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ruamel.yaml import YAML
 
 from gnc_core.errors import InputError
+from gnc_core.settings import Settings
 from sunward.mission.bounded_yaml import parse_yaml
 from sunward.mission.dotted_keys import nested, steps
 from sunward.mission.settings import Mission
@@ -14,6 +15,7 @@ from sunward.mission.validation import validate
 
 SHIPPED = Path(__file__).parents[1] / "data" / "missions"
 _MAX_BYTES = 1_000_000
+_Model = TypeVar("_Model", bound=Settings)
 
 
 def load_mission(
@@ -26,8 +28,15 @@ def load_mission(
     """
     path = find_yaml(source, SHIPPED, "mission")
     tree = nested(read_yaml(path))
-    _anchor_paths(tree, path.parent)
-    for key, value in (overrides or {}).items():
+    _anchor_paths(Mission, tree, path.parent)
+    return overridden(Mission, tree, overrides or {})
+
+
+def overridden(
+    model: type[_Model], tree: dict[str, Any], overrides: Mapping[str, object]
+) -> _Model:
+    """Return the settings of a tree with dotted overrides, whose paths start from here."""
+    for key, value in overrides.items():
         *sections, name = steps(key)
         branch = tree
         for section in sections:
@@ -36,8 +45,8 @@ def load_mission(
             branch = branch[section]
         branch[name] = value
         tree = nested(tree)
-    _anchor_paths(tree, Path.cwd())
-    return validate(Mission, tree)
+    _anchor_paths(model, tree, Path.cwd())
+    return validate(model, tree)
 
 
 def mission_from_command(
@@ -48,7 +57,7 @@ def mission_from_command(
     return load_mission(source, parse_overrides(assignments) | given)
 
 
-def save_mission(mission: Mission, path: Path) -> None:
+def save_mission(mission: Settings, path: Path) -> None:
     """Write every setting, so that loading the file gives the same mission."""
     writer = YAML(typ="safe", pure=True)
     writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
@@ -109,9 +118,9 @@ def anchored(path: object, folder: Path) -> Path:
     return folder / Path(str(path).replace("\\", "/")).expanduser()
 
 
-def _anchor_paths(tree: dict[str, Any], folder: Path) -> None:
+def _anchor_paths(model: type[Settings], tree: dict[str, Any], folder: Path) -> None:
     """Make every path setting absolute."""
-    for section, field in Mission.model_fields.items():
+    for section, field in model.model_fields.items():
         branch = tree.get(section)
         for name, setting in getattr(field.annotation, "model_fields", {}).items():
             if setting.annotation == Path | None and isinstance(branch, dict) and branch.get(name):

@@ -22,7 +22,7 @@ from sunward.mission.settings import Mission
 FORMAT = 1
 _TEXT_COLUMNS = (
     *("name", "class", "part", "frame", "reason", "kind", "verdict", "outcome"),
-    *("damage_kind", "damage_frame"),
+    *("damage_kind", "damage_frame", "compared_with", "file", "overlay"),
 )
 
 
@@ -34,19 +34,25 @@ def check_unused(folder: Path | None) -> None:
 
 def create_run_folder(mission: Mission, folder: Path | None) -> Path:
     """Make the folder, or a new one under ./runs, and write mission.yaml into it."""
+    folder = create_folder(folder, f"{mission.metric}-seed{mission.seed}", "frames")
+    save_mission(mission, folder / "mission.yaml")
+    return folder
+
+
+def create_folder(folder: Path | None, ending: str, inner: str) -> Path:
+    """Make the folder, or a new one under ./runs whose name has an ending, with one inside."""
     check_unused(folder)
-    name = f"{datetime.now():%Y%m%d-%H%M%S}-{mission.metric}-seed{mission.seed}"
+    name = f"{datetime.now():%Y%m%d-%H%M%S}-{ending}"
     defaults = (Path("runs", f"{name}-{n}" if n > 1 else name) for n in count(1))
     for candidate in defaults if folder is None else [folder]:
         try:
-            (candidate / "frames").mkdir(parents=True)  # Of two runs at once, only one can.
+            (candidate / inner).mkdir(parents=True)  # Of two runs at once, only one can.
         except FileExistsError:
             continue
         except OSError as error:
             raise InputError(
                 f"Cannot create '{candidate}': {error.strerror}. Choose another."
             ) from error
-        save_mission(mission, candidate / "mission.yaml")
         return candidate.absolute()
     raise InputError(f"Another run has just taken '{folder}'. Choose another.")
 
@@ -94,9 +100,21 @@ class Run:
             raise InputError(f"'{self.folder}' was written by a newer Sunward. Upgrade to read it.")
         return summary
 
+    @property
+    def is_from_pictures(self) -> bool:
+        """Whether `sunward inspect` wrote it. It then has no mission, POIs or trajectory."""
+        return "pictures" in self.summary
+
+    @cached_property
+    def poses(self) -> list[dict[str, Any]]:
+        """The rows of poses.csv, as for `pois`; none for a flight."""
+        return self._table("poses.csv") if self.is_from_pictures else []
+
     @cached_property
     def mission(self) -> Mission:
         """mission.yaml."""
+        if self.is_from_pictures:
+            raise InputError(f"'{self.folder}' is from `sunward inspect`. Give that of a flight.")
         return load_mission(self.folder / "mission.yaml")
 
     @cached_property

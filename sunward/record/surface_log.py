@@ -1,5 +1,6 @@
 """findings.csv, planted.csv and surface.ply, and the predicted frames that go with findings."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ VERTEX = np.dtype(
     [(name, "<f4") for name in ("x", "y", "z", "nx", "ny", "nz", "area")]
     + [(name, "u1") for name in ("red", "green", "blue", "state", "lightable")]
 )
-_FINDING_COLUMNS = "id x y z size_m part kind verdict score frame u_px v_px planted"
+_FINDING_COLUMNS = "id x y z size_m part kind verdict score frame u_px v_px"
 _PLANTED_COLUMNS = "id kind x y z size_m part lightable outcome finding clear_share part_named"
 
 
@@ -37,22 +38,24 @@ class SurfaceLog:
 
     def __init__(self, grades: AreaGrades, model: TargetModel, folder: Path) -> None:
         self.grades, self._model, self._folder = grades, model, folder
-        self._frames: dict[float, str] = {}
+        self.frames: dict[float, str] = {}
+        """The names of those that a finding may name, by time."""
 
     def observe(self, t_s: float, survey: Survey, frame: str) -> bool:
         """Take in the survey of a frame. Return whether that frame shows a finding."""
         self.grades.observe(t_s, survey.changes)
         if survey.expected.size:
-            self._frames[t_s], path = frame, self._folder / "expected" / Path(frame).name
+            self.frames[t_s], path = frame, self._folder / "expected" / Path(frame).name
             path.parent.mkdir(exist_ok=True)
             write_png(path, survey.expected)
         return bool(survey.expected.size)
 
-    def save(self) -> None:
-        """Write the tables and the map."""
+    def save(self, last: tuple[str, Sequence[object]] | None = None) -> None:
+        """Write the tables and the map. `last` is a column of findings.csv, in place of `planted`."""
         grades = self.grades
-        findings = [self._finding(k, finding) for k, finding in enumerate(grades.findings)]
-        write_whole(self._folder / "findings.csv", _table(_FINDING_COLUMNS, findings))
+        name, cells = last or ("planted", [next(iter(on), None) for on in grades.pieces_under])
+        findings = [(*self._finding(k, f), cells[k]) for k, f in enumerate(grades.findings)]
+        write_whole(self._folder / "findings.csv", _table(f"{_FINDING_COLUMNS} {name}", findings))
         if planted := [self._piece(k) for k in range(len(grades.pieces))]:
             write_whole(self._folder / "planted.csv", _table(_PLANTED_COLUMNS, planted))
         with drafted(self._folder / "surface.ply") as draft:
@@ -62,8 +65,8 @@ class SurfaceLog:
         """Delete the pictures that no finding names or may yet name, but for some other frames."""
         shown_s = self.grades.surface.shown_s
         needed_s = shown_s[[f.middle for f in self.grades.findings]] if ended else shown_s
-        for t_s in self._frames.keys() - set(np.unique(needed_s).tolist()):
-            frame = self._frames.pop(t_s)
+        for t_s in self.frames.keys() - set(np.unique(needed_s).tolist()):
+            frame = self.frames.pop(t_s)
             (self._folder / "expected" / Path(frame).name).unlink()
             if frame not in named:
                 (self._folder / frame).unlink()
@@ -76,22 +79,24 @@ class SurfaceLog:
         return [float(f"{x:.7g}") for x in self._in_file(r_target_m)]
 
     def _finding(self, k: int, finding: Finding) -> tuple[object, ...]:
-        surface, pieces = self.grades.surface, self.grades.pieces_under[k]
+        surface = self.grades.surface
         row, t_s = surface.rows[finding.middle], float(surface.shown_s[finding.middle])
         return (
             *(k, *self._place(finding.r_target_m), float(f"{finding.size_m:.3g}")),
             *(self._model.parts[finding.part_id].path, finding.kind, finding.verdict.label),
-            *(round(finding.score, 1), self._frames.get(t_s)),
+            *(round(finding.score, 1), self.frames.get(t_s)),
             *(round(float(row[axis]), 1) for axis in ("u_px", "v_px")),
-            pieces[0] if pieces else None,
         )
 
     def _piece(self, k: int) -> tuple[object, ...]:
         piece, fate = self.grades.pieces[k], self.grades.fates[k]
+        paths = [self._model.parts[i].path for i in (piece.site.part_id, *piece.edits)]
+        finding = None if fate.finding is None else self.grades.findings[fate.finding]
+        named = bool(finding and self._model.parts[finding.part_id].path in paths)
         return (
             *(k, piece.kind, *self._place(piece.site.r_target_m), float(f"{piece.size_m:.3g}")),
             *(self._model.parts[piece.site.part_id].path, int(fate.lightable)),
-            *(fate.outcome, fate.finding, round(fate.clear_share, 2), int(fate.part_named)),
+            *(fate.outcome, fate.finding, round(fate.clear_share, 2), int(named)),
         )
 
     def _ply(self) -> bytes:

@@ -12,6 +12,7 @@ from sunward.report import answer, flight, surface
 from sunward.report.margins import margin_rows
 from sunward.report.mesh import mesh_data
 from sunward.report.page import page_path, write_page
+from sunward.report.photos import write_photo_report
 from sunward.report.pictures import read_pictures
 from sunward.report.remarks import aftermath, remarks
 
@@ -31,6 +32,8 @@ def write_report(
 
     `target` is where its model is now. A page with no model never replaces a file.
     """
+    if run.is_from_pictures:
+        return write_photo_report(run, out)
     path = page_path(out or run.folder / "report.html", "report")
     meshes, notes = _target(run, path, target, changed_model)
     pictures, camera = read_pictures(run), run.mission.camera
@@ -53,7 +56,7 @@ def write_report(
         remarks=remarks(run),
         aftermath=aftermath(run),
         figures=answer.figures(run),
-        surface=surface.has_map(run) and _surface(run),
+        surface=surface.has_map(run) and surface.section(run, surface.finding_pictures(run)),
         margins=margin_rows(run.summary),
         events=[(answer.duration(e["t_s"]), e["event"]) for e in run.summary["events"]],
         facts=answer.flattened(run.summary),
@@ -70,17 +73,6 @@ def write_report(
             "frameSize": [camera.width_px, camera.height_px],
         },
     )
-
-
-def _surface(run: Run) -> dict[str, Any]:
-    return {
-        "findings": run.findings[: surface.MAX_PICTURES],
-        "pictures": surface.finding_pictures(run),
-        "maps": surface.map_pictures(run),
-        "shares": surface.shares(run.summary),
-        "planted": surface.planted(run.summary),
-        "percent": surface.percent,
-    }
 
 
 def _target(

@@ -47,13 +47,34 @@ def has_map(run: Run) -> bool:
     return "area_m2" in run.summary
 
 
-def shares(summary: dict[str, Any]) -> list[Share]:
+def shares(summary: dict[str, Any], advices: dict[Area, str] = ADVICE) -> list[Share]:
     """Return each state that occurs."""
     return [
         Share(state.label, area_m2 / summary["area_m2"], "#" + bytes(COLORS[state]).hex(), advice)
-        for state, advice in ADVICE.items()
+        for state, advice in advices.items()
         if (area_m2 := summary["areas_m2"][state.name.lower()])
     ]
+
+
+def section(
+    run: Run, pictures: dict[int, str], advices: dict[Area, str] = ADVICE
+) -> dict[str, Any]:
+    """Return what surface.html needs, given the findings' pictures."""
+    return {
+        "findings": run.findings[:MAX_PICTURES],
+        "pictures": pictures,
+        "maps": map_pictures(run),
+        "shares": shares(run.summary, advices),
+        "planted": planted(run.summary),
+        "percent": percent,
+    }
+
+
+def pair_url(pair: Image.Image) -> str:
+    """Return a picture of what was seen beside what was expected, at the size of all of them."""
+    return data_url(
+        pair.resize((2 * _CROP_PX, _CROP_PX), Image.Resampling.BICUBIC), 400, _PICTURE_BYTES
+    )
 
 
 def lightable_share(summary: dict[str, Any]) -> float:
@@ -85,9 +106,7 @@ def finding_pictures(run: Run) -> dict[int, str]:
         name = finding["frame"] or ""
         seen, expected = (open_picture(run, n) for n in (name, name.replace("frames", "expected")))
         if seen and expected:
-            pictures[finding["id"]] = data_url(
-                _pair(finding, seen, expected, run), 400, _PICTURE_BYTES
-            )
+            pictures[finding["id"]] = pair_url(_pair(finding, seen, expected, run))
     return pictures
 
 

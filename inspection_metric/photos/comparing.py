@@ -1,0 +1,87 @@
+"""What a tile of a picture should show, how far that can be trusted, and what it teaches."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.ndimage import median
+
+from inspection_metric.damage.features import Expectation
+from inspection_metric.photos.appearance import Appearance
+from inspection_metric.photos.shading import Response
+from inspection_metric.photos.tile import Tile
+
+_AS_SPREAD = 2.0
+"""The network reads the spread among a pixel's rays, which is this many times its error."""
+_EDGE_PX, _THIN_VARIANCE, _THIN_WEIGHT = 0.2, 0.01, 0.1
+"""An edge may be off by the first. Little weight behind an appearance adds the second over it."""
+_STEADY, _DIM_FLOORS, _IN_SHADE, _RATIOS = 0.15, 10.0, 0.05, (0.03, 8.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Expected:
+    """The fitted model on a tile, times the appearance of any baseline."""
+
+    tile: Tile
+    expectation: Expectation
+    modelled: np.ndarray
+    """The light of the target's pixels without that appearance."""
+    doubt: np.ndarray
+    """The relative variance of the appearance in those pixels."""
+
+    @classmethod
+    def of(
+        cls,
+        tile: Tile,
+        response: Response,
+        exposure: np.ndarray,
+        blur_px: float,
+        baseline: Appearance | None,
+    ) -> "Expected":
+        """An appearance was learned through a lens, so it comes after the blur."""
+        expectation = tile.expectation(response, exposure, blur_px)
+        soft, modelled = expectation.soft, expectation.soft[:3, tile.on]
+        if not baseline:
+            return cls(tile, expectation, modelled, np.zeros(modelled.shape[1], np.float32))
+        ratio, variance, weight = tile.appearance(baseline)
+        soft[:3, tile.on] *= ratio
+        soft[3:, tile.on] *= ratio.mean(axis=0) ** np.array([[2], [1], [2]])
+        doubt = variance / ratio.mean(axis=0) ** 2 + _THIN_VARIANCE / (weight + _THIN_WEIGHT)
+        return cls(tile, expectation, modelled, doubt)
+
+    @property
+    def light(self) -> np.ndarray:
+        """The three planes, clipped as the picture is."""
+        return self.expectation.soft[:3].clip(max=1)
+
+    def teach(self, appearance: Appearance) -> None:
+        """Add what the tile shows to an appearance. Bright and steady pixels count most."""
+        tile, floor, layers = self.tile, self._floor, self.tile.prediction.layers
+        seen, grey, soft = tile.seen[:, tile.on], self.modelled.mean(axis=0), self.expectation.soft
+        steady = 1 / (1 + soft[3, tile.on] / (_STEADY * soft[1, tile.on] + floor) ** 2)
+        weight = steady * (grey / (grey + _DIM_FLOORS * floor)) ** 2 * (seen.max(axis=0) < 1)
+        weight *= np.where(layers.sunlight[1, tile.on] > 0, 1, _IN_SHADE) * (
+            layers.cover[tile.on] == 1
+        )
+        ratio = ((seen + floor) / (self.modelled + floor)).clip(*_RATIOS)
+        appearance.learn(tile.r_target_m, tile.side, ratio, weight)
+
+    def widened(self) -> tuple[Expectation, np.ndarray]:
+        """Return the expectation with its errors as spread, and their share of each pixel's light.
+
+        How well each material fits, in sunlight and in shade, is measured in this picture. That
+        only widens the errors, so no large piece of damage is explained away.
+        """
+        tile, grey = self.tile, self.light.mean(axis=0)
+        seen, expected = (a[tile.on] + self._floor for a in (tile.seen.mean(axis=0), grey))
+        lit = tile.prediction.layers.sunlight[1, tile.on] > 0
+        groups, group = np.unique(2 * tile.shading.material + lit, return_inverse=True)
+        usual = 1.48 * median(abs(np.log(seen / expected)), group, np.arange(len(groups)))[group]
+        share, soft = tile.spread(np.sqrt(self.doubt + usual**2))[0], self.expectation.soft.copy()
+        slopes = sum(cv2.Sobel(grey, -1, *axis, scale=1 / 8) ** 2 for axis in ((0, 1), (1, 0)))
+        soft[3] += _AS_SPREAD**2 * ((share * grey) ** 2 + _EDGE_PX**2 * slopes)
+        return Expectation(soft, self.expectation.backdrop, self.expectation.layers), share
+
+    @property
+    def _floor(self) -> float:
+        return float(0.002 + 0.02 * self.modelled.mean())
