@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from sunward.mission.settings import Mission
 from sunward.mission.validation import allowed_range, section_of, walk
+from sunward.photos.settings import Inspection
 
 _INTRODUCTION = """\
 <!-- Generated. Edit the settings models, then run the command below. -->
@@ -23,6 +24,10 @@ Keys may be nested or dotted, such as `camera.blur_px: 2`. YAML may be 20 levels
 1,000,000 characters with its aliases written out.
 Names end in their unit. Where the Default column is empty, the text says what happens.
 """
+_INSPECT = """
+## sunward inspect
+
+[That command](photos.md) has no mission. It takes those of `target` and `render`, and these."""
 _HEADING = "\n| Setting | Default | Allowed | Meaning |\n|---|---|---|---|"
 
 
@@ -32,6 +37,9 @@ def reference() -> str:
     pages = [_INTRODUCTION, "## Top level", *_table(Mission, "")]
     for key, field in sections:
         pages += [f"\n## {key}\n\n{meaning(field)}", *_table(section_of(field), f"{key}.")]
+    pages.append(_INSPECT)
+    for key in ("limits", "photos"):
+        pages += _table(section_of(Inspection.model_fields[key]), f"{key}.")
     return "\n".join(pages) + "\n"
 
 

@@ -13,12 +13,13 @@ from inspection_metric.damage.features import compare
 from inspection_metric.damage.reader import Look, Optics, Reader
 from inspection_metric.photos.appearance import Appearance
 from inspection_metric.photos.comparing import Expected
-from inspection_metric.photos.photo import CLIPPED, Photo
+from inspection_metric.photos.photo import Photo
 from inspection_metric.photos.placer import Placed, Placer
 from inspection_metric.photos.response import Sample
 from inspection_metric.photos.shading import Response, fit_exposure
 from inspection_metric.photos.tile import Tile
 from inspection_metric.registration.canvas import Canvas, Outline, Photograph
+from inspection_metric.registration.registrar import FINE_MODEL
 from inspection_scene.scene import Scene
 from inspection_scene.surface.elements import Elements
 from inspection_scene.surface.mark import sample
@@ -28,7 +29,7 @@ _FEATURE_PX, _TILE_PX, _MARGIN_PX = 3.5, 1024, 16
 _PLAIN_SHARE, _USUAL_BLUR_PX = 0.7, 0.6
 _CLOSE_UP_PX, _AROUND_FEATURES = 160, 12
 _SUN_RING_RAD = np.radians(1)
-_MOST_DOUBT, _CLIPPED_PX = 0.35, 3
+_MOST_DOUBT, _CLIPPED_SHARE, _BRIGHT_ENOUGH = 0.35, 0.3, 0.03
 """A look clears nothing where the light is unsure by this share, or amid clipped pixels."""
 
 
@@ -48,7 +49,7 @@ class PhotoExaminer:
         tile, box = self._overview(photo.shares(channels), placed), np.ones((3, 3))
         seen, planes = tile.seen[:, tile.on], (tile.seen[0], tile.prediction.layers.material)
         rough, mixed = (cv2.morphologyEx(a, cv2.MORPH_GRADIENT, box)[tile.on] for a in planes)
-        if not (plain := np.flatnonzero((mixed == 0) & (seen.max(axis=0) < CLIPPED))).size:
+        if not (plain := np.flatnonzero(mixed == 0)).size:
             return None
         plain = plain[rough[plain] <= np.quantile(rough[plain], _PLAIN_SHARE)]
         shading = tile.shading[plain := plain[:: 1 + len(plain) // _SAMPLED_PIXELS]]
@@ -67,8 +68,8 @@ class PhotoExaminer:
         for canvas in outline.tiles(
             min(focal_px, photo.calibration.focal_px), _TILE_PX, _MARGIN_PX
         ):
-            tile = self._tile(light, canvas, placed)
-            if tile.on.any():
+            tile, own, blur_px = self._tile(light, canvas, placed), placed, _USUAL_BLUR_PX
+            if placed.agreement > FINE_MODEL and tile.on.any():
                 sharp = Expected.of(tile, *fitted, 0.0, self._baseline).light.mean(axis=0)
                 planes = sharp, tile.seen.mean(axis=0), tile.covered
                 pose = self._registrar.polish(placed.fix, canvas, tile.prediction.layers, *planes)
@@ -122,7 +123,7 @@ class PhotoExaminer:
         """Without a baseline it is held against the appearance so far, so that all agree."""
         tile = self._overview(light, placed)
         seen, ratio = tile.seen[:, tile.on], tile.appearance(self._baseline or self.appearance)[0]
-        used = (tile.prediction.layers.cover[tile.on] == 1) & (seen.max(axis=0) < 1)
+        used = tile.prediction.layers.cover[tile.on] == 1
         if not used.any():
             return np.zeros(7)
         return fit_exposure(seen[:, used], tile.shading[used], response, ratio[:, used])
@@ -141,11 +142,15 @@ class PhotoExaminer:
         optics = Optics(pinhole, sensor, frame_px)
         sight = self._reader.sight(optics, tile.pose, light, comparison, tile.covered)
         look, full = self._reader.read(sight), (tile.seen.min(axis=0) >= 1).astype(np.float32)
-        clipped = sample(cv2.blur(full, (_CLIPPED_PX,) * 2), sight.uv_px) > 0.3
-        unsure = clipped | (sample(doubt, sight.uv_px) > _MOST_DOUBT)
+        around = (cv2.blur(plane, (3, 3)) for plane in (full, tile.seen.max(axis=0)))
+        clipped, level, doubt = (sample(plane, sight.uv_px) for plane in (*around, doubt))
+        clipped, unsure = clipped > _CLIPPED_SHARE, doubt > _MOST_DOUBT
+        misjudged = (look.reason == Area.TOO_DARK) & unsure & (level > _BRIGHT_ENOUGH)
         return replace(
             look,
-            evidence=np.where(unsure, look.evidence.clip(0), look.evidence),
-            reason=np.where(clipped, Area.TOO_BRIGHT, look.reason),
+            evidence=np.where(clipped | unsure, look.evidence.clip(0), look.evidence),
+            reason=np.select(
+                [clipped, misjudged], [Area.TOO_BRIGHT, Area.INCONCLUSIVE], look.reason
+            ),
             foreign=look.foreign * tile.sky[1],
         )

@@ -25,6 +25,12 @@ def toned(share: np.ndarray, tone: str) -> np.ndarray:
     return share ** float(tone)
 
 
+def light_of(share: np.ndarray, tone: str, black: float) -> np.ndarray:
+    """Return that light above a black level, on a scale on which 1 is clipped."""
+    least, most = toned(np.array([black, CLIPPED]), tone).tolist()
+    return ((toned(share, tone) - least) / (most - least)).clip(0, 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Photo:
     """A picture, with roughly where it was taken from, and perhaps where the Sun was."""
@@ -62,12 +68,11 @@ class Photo:
 
     def light(self, tone: str, channels: int) -> Photograph:
         """Return its light, in which 1 is clipped."""
-        table = toned(np.linspace(0, 1, self.white + 1), tone)
-        black, top = toned(np.array([self.black, CLIPPED]), tone)
-        return self._through(((table - black) / (top - black)).clip(0, 1), channels)
+        table = light_of(np.linspace(0, 1, self.white + 1), tone, self.black)
+        return self._through(table, channels)
 
     def _through(self, table: np.ndarray, channels: int) -> Photograph:
-        image = table.astype(np.float32)[self.codes]
+        image = table.astype(np.float32).take(self.codes)
         return Photograph(
             image @ GREY if image.ndim == 3 and channels == 1 else image, self.calibration
         )

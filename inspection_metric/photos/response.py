@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from inspection_metric.photos.photo import GREY, TONES, toned
+from inspection_metric.photos.photo import CLIPPED, GREY, TONES, light_of
 from inspection_metric.photos.shading import (
     AS_MODELLED,
     BASES,
@@ -31,7 +31,13 @@ class Sample:
 
     def light(self, tone: str) -> np.ndarray:
         """Return their light."""
-        return (toned(self.shares, tone) - toned(np.array(self.black), tone)).clip(0)
+        return light_of(self.shares, tone, self.black)
+
+    def misfit(self, light: np.ndarray, tone: str) -> np.ndarray:
+        """Return how far some light is from theirs, as shares of white."""
+        shares = np.linspace(self.black, CLIPPED, 512)
+        numbers = np.interp(light, light_of(shares, tone, self.black), shares)
+        return numbers - self.shares.clip(self.black, CLIPPED)
 
 
 def fit_response(
@@ -74,11 +80,9 @@ def _fitted(samples: list[Sample], start: Response, free: bool) -> tuple[float, 
         if free:
             response = replace(response, finish=_finish(seen, shading, response))
     fitted = response.terms(shading, shading.bases).sum(axis=0)
-    black = np.concatenate([np.full(s.shares.shape[1], s.black) for s in samples])
-    shares = np.linspace(0, 1, 1024)
-    numbers = np.interp(fitted + toned(black, start.tone), toned(shares, start.tone), shares)
-    misfit = numbers - np.concatenate([sample.shares for sample in samples], axis=1)
-    return float(np.log1p(abs(misfit) / 0.02).mean()), response
+    parts = np.split(fitted, np.cumsum([light.shape[1] for light in lights])[:-1], axis=1)
+    misfits = [sample.misfit(own, start.tone) for sample, own in zip(samples, parts, strict=True)]
+    return float(np.log1p(abs(np.hstack(misfits)) / 0.02).mean()), response
 
 
 def _finish(seen: np.ndarray, shading: Shading, response: Response) -> np.ndarray:

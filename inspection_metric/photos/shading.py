@@ -102,7 +102,7 @@ def fit_exposure(
     """Return the Sun's exposure and the six sides', for pixels that a gain multiplies too."""
     terms = (gain * response.terms(shading, shading.bases)).mean(axis=1)
     columns, grey = np.r_[[terms[:-1].sum(axis=0)], terms[-1] * shading.sides], seen.mean(axis=0)
-    fitted = grey
+    fitted = np.full_like(grey, grey.mean())
     for _ in range(_ROUNDS):
         weighed = columns * weights(grey, fitted)
         gram = weighed @ columns.T
@@ -112,9 +112,12 @@ def fit_exposure(
 
 
 def weights(seen: np.ndarray, fitted: np.ndarray) -> np.ndarray:
-    """Return those of least squares on the share that is misfit, with outliers nearly left out."""
+    """Return those of least squares on the share that is misfit, with outliers nearly left out.
+
+    A clipped pixel says only that its light is 1 or more.
+    """
     level = (seen + fitted) / 2 + 0.15 * seen.mean() + 1e-4
-    return 1 / (level**2 + ((seen - fitted) / _MISFIT) ** 2)
+    return (np.minimum(seen, fitted) < 1) / (level**2 + ((seen - fitted) / _MISFIT) ** 2)
 
 
 def solve(gram: np.ndarray, moments: np.ndarray) -> np.ndarray:

@@ -10,6 +10,8 @@ from inspection_scene.render.renderer import Renderer
 
 _TRIES, _MOST_PHASE_RAD, _FIRST_STEP_RAD = 40, np.radians(130), np.radians(12)
 _LAST_STEP_RAD, _MOST_MOVES, _LEAST_GAIN = np.radians(0.9), 8, 0.005
+_RENDERED = 8
+"""Of the tries, those that fit best with no shadows are rendered with them."""
 _AMBIENT, _MISFIT = (0.03, 0.15, 0.6), 0.2
 
 
@@ -33,17 +35,19 @@ def find_sun(
     seen = np.log(grey[on].clip(0) + 0.03 * np.quantile(grey[on], 0.9) + 1e-4)
     color, ambient = shapes.color.mean(axis=0)[on] + 0.02, np.array(_AMBIENT)[:, None]
 
+    def misfit(sunlight: np.ndarray) -> float:
+        misfits = seen - np.log(sunlight + ambient * color)
+        least = misfits[misfits.std(axis=1).argmin()]
+        least -= median(least, material, np.arange(len(present)))[material]
+        return float(np.log1p((least / _MISFIT) ** 2).mean())
+
     def cost(sun: np.ndarray) -> float:
-        misfits = seen - np.log(
-            renderer.sunlit(pose, sun).sunlight.mean(axis=0)[on] + ambient * color
-        )
-        misfit = misfits[misfits.std(axis=1).argmin()]
-        misfit -= median(misfit, material, np.arange(len(present)))[material]
-        return float(np.log1p((misfit / _MISFIT) ** 2).mean())
+        return misfit(renderer.sunlit(pose, sun).sunlight.mean(axis=0)[on])
 
     if given is None:
         tries = cone_directions(_TRIES, _MOST_PHASE_RAD) @ look_along(-pose[1][:, 2]).T
-        sun, step_rad = min(tries, key=cost), _FIRST_STEP_RAD
+        matte = [misfit(color * (sun @ shapes.normal[:, on]).clip(0)) for sun in tries]
+        sun, step_rad = min(tries[np.argsort(matte)[:_RENDERED]], key=cost), _FIRST_STEP_RAD
     else:
         sun, step_rad = given, error_rad
     least = cost(sun)

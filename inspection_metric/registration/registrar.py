@@ -22,7 +22,7 @@ _SPANS_PX, _SMALLEST_SPAN_PX, _GROWTH = (56.0, 512.0), 40.0, 1.7
 _FIRST_ERROR_PX, _MOST_SHIFT_PX, _LATER_SHIFT_PX, _AGAIN_PX = 5.0, 40, 2, 1.5
 """The first scale is the one at which a sigma of turn or range moves the span by the first."""
 _JUDGED_SCALES, _LEAST_AGREEMENT, _LEAST_SIGMAS = 3, 0.37, 13.0
-_COARSE_MODEL, _FINE_MODEL = 0.25, 0.55
+_COARSE_MODEL, FINE_MODEL = 0.25, 0.55
 """Below the first agreement, a scale is finer than the model is right. Above the second it pays to
 match in linear light, where blur moves no edge."""
 _CONTRAST, _POLISHED_PX = 2.0, 3
@@ -74,7 +74,7 @@ class Registrar:
         )
         pose, steps, qualities = rough.pose, list[_Step](), list[Quality]()
         for focal_px in scales_px:
-            good = not steps or steps[-1].quality.agreement > _FINE_MODEL
+            good = not steps or steps[-1].quality.agreement > FINE_MODEL
             shown = photograph if good and focal_px == scales_px[-1] else flattened
             step = self._step(shown, pose, rough, focal_px, shift_px)
             if step.moved_px > _AGAIN_PX:

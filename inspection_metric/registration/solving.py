@@ -19,6 +19,7 @@ _RING_PX = np.array([r * np.exp(1j * np.arange(12) * np.pi / 6) for r in (3, 5)]
 RIVALS_PX = 5
 """A window's fit is held against those on two rings around it, this far out at most."""
 _BEATEN = 0.85
+_LEAST_EXCESS = 0.09
 _BLOCKS, _FINE_ERROR_PX, _COARSE_ERROR_PX = 4, 0.07, 0.02
 """The error that all windows share is the first, and the second over the excess squared."""
 
@@ -94,7 +95,7 @@ class Problem:
         np.add.at(blocks, ranks @ [1, _BLOCKS], slopes - slopes.mean(axis=0))
         pulls = blocks @ np.linalg.inv(curvature + self._pull)
         per_px = np.trace(curvature[4:, 4:]) / np.mean(self.flow_px[:, 0, 5]) ** 2 + 1e-12
-        shared_px = np.hypot(_FINE_ERROR_PX, _COARSE_ERROR_PX / max(excess, 0.01) ** 2)
+        shared_px = np.hypot(_FINE_ERROR_PX, _COARSE_ERROR_PX / max(excess, _LEAST_EXCESS) ** 2)
         shared = curvature / per_px / shared_px**2
         return pulls.T @ pulls + np.linalg.inv(shared + _WEIGHT * self._pull)
 

@@ -38,7 +38,8 @@ def misreadings(metres_per_unit: float) -> Iterator[tuple[str, Callable[[np.ndar
     """Yield what may be wrong, in words, and what mends a row if it is."""
     for name, unit_m in _UNITS_M.items():
         if abs((factor := unit_m / metres_per_unit) - 1) > 0.2:
-            words = f"the places are in {name}, and must be in the model file's units of {metres_per_unit:.4g} m"
+            wanted = f"the model file's units of {metres_per_unit:.4g} m"
+            words = f"the places are in {name}, and must be in {wanted}"
             yield words, partial(_mended, factor=factor)
     for world, order, inverse, camera in product(("", *_WORLDS), _ORDERS, _INVERSES, _CAMERAS):
         if words := "; ".join(filter(None, (world, order, inverse, camera and camera + _OPTICAL))):

@@ -51,7 +51,7 @@ class SurfaceLog:
         return bool(survey.expected.size)
 
     def save(self, last: tuple[str, Sequence[object]] | None = None) -> None:
-        """Write the tables and the map. `last` is a column of findings.csv, in place of `planted`."""
+        """Write the tables and the map. `last` takes the place of the findings' `planted`."""
         grades = self.grades
         name, cells = last or ("planted", [next(iter(on), None) for on in grades.pieces_under])
         findings = [(*self._finding(k, f), cells[k]) for k, f in enumerate(grades.findings)]
