@@ -11,10 +11,13 @@ from inspection_metric.photos.appearance import Appearance
 from inspection_metric.photos.shading import Response
 from inspection_metric.photos.tile import Tile
 
-_AS_SPREAD = 2.0
-"""The network reads the spread among a pixel's rays, which is this many times its error."""
-_EDGE_PX, _THIN_VARIANCE, _THIN_WEIGHT = 0.2, 0.01, 0.1
-"""An edge may be off by the first. Little weight behind an appearance adds the second over it."""
+_AS_SPREAD = {1: 1.2, 3: 2.2}
+"""The network reads the spread among a pixel's rays, and is given this many times the error as
+that, by the number of channels. Hues have errors of their own, such as those of compression."""
+_EDGE_PX, _THIN_VARIANCE, _THIN_WEIGHT, _MEAN_SHARE = 0.25, 0.004, 0.05, 0.12
+"""An edge may be off by the first. Little weight behind an appearance adds the second over it. The
+last is the share of its variance that is left in the mean over a feature."""
+_FEATURE_SIGMA_PX = 1.4
 _STEADY, _DIM_FLOORS, _IN_SHADE, _RATIOS = 0.15, 10.0, 0.05, (0.03, 8.0)
 
 
@@ -46,7 +49,8 @@ class Expected:
         ratio, variance, weight = tile.appearance(baseline)
         soft[:3, tile.on] *= ratio
         soft[3:, tile.on] *= ratio.mean(axis=0) ** np.array([[2], [1], [2]])
-        doubt = variance / ratio.mean(axis=0) ** 2 + _THIN_VARIANCE / (weight + _THIN_WEIGHT)
+        doubt = _MEAN_SHARE * variance / ratio.mean(axis=0) ** 2
+        doubt += _THIN_VARIANCE / (weight + _THIN_WEIGHT)
         return cls(tile, expectation, modelled, doubt)
 
     @property
@@ -66,21 +70,26 @@ class Expected:
         ratio = ((seen + floor) / (self.modelled + floor)).clip(*_RATIOS)
         appearance.learn(tile.r_target_m, tile.side, ratio, weight)
 
-    def widened(self) -> tuple[Expectation, np.ndarray]:
-        """Return the expectation with its errors as spread, and their share of each pixel's light.
+    def widened(self) -> tuple[Expectation, np.ndarray, np.ndarray]:
+        """Return the expectation with its errors as spread, those as shares, and the misfit.
 
+        Both shares are of the light over a feature.
         How well each material fits, in sunlight and in shade, is measured in this picture. That
         only widens the errors, so no large piece of damage is explained away.
         """
         tile, grey = self.tile, self.light.mean(axis=0)
-        seen, expected = (a[tile.on] + self._floor for a in (tile.seen.mean(axis=0), grey))
+        soft_seen, soft_grey = (
+            cv2.GaussianBlur(a, (0, 0), _FEATURE_SIGMA_PX) + self._floor
+            for a in (tile.seen.mean(axis=0), grey)
+        )
+        misfit = abs(np.log(soft_seen / soft_grey))
         lit = tile.prediction.layers.sunlight[1, tile.on] > 0
         groups, group = np.unique(2 * tile.shading.material + lit, return_inverse=True)
-        usual = 1.48 * median(abs(np.log(seen / expected)), group, np.arange(len(groups)))[group]
+        usual = 1.48 * median(misfit[tile.on], group, np.arange(len(groups)))[group]
         share, soft = tile.spread(np.sqrt(self.doubt + usual**2))[0], self.expectation.soft.copy()
         slopes = sum(cv2.Sobel(grey, -1, *axis, scale=1 / 8) ** 2 for axis in ((0, 1), (1, 0)))
-        soft[3] += _AS_SPREAD**2 * ((share * grey) ** 2 + _EDGE_PX**2 * slopes)
-        return Expectation(soft, self.expectation.backdrop, self.expectation.layers), share
+        soft[3] += _AS_SPREAD[len(tile.seen)] ** 2 * ((share * grey) ** 2 + _EDGE_PX**2 * slopes)
+        return Expectation(soft, self.expectation.backdrop, self.expectation.layers), share, misfit
 
     @property
     def _floor(self) -> float:

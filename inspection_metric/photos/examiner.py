@@ -29,8 +29,8 @@ _FEATURE_PX, _TILE_PX, _MARGIN_PX = 3.5, 1024, 16
 _PLAIN_SHARE, _USUAL_BLUR_PX = 0.7, 0.6
 _CLOSE_UP_PX, _AROUND_FEATURES = 160, 12
 _SUN_RING_RAD = np.radians(1)
-_MOST_DOUBT, _CLIPPED_SHARE, _BRIGHT_ENOUGH = 0.35, 0.3, 0.03
-"""A look clears nothing where the light is unsure by this share, or amid clipped pixels."""
+_MOST_DOUBT, _CLIPPED_SHARE, _BRIGHT_ENOUGH = 0.18, 0.3, 0.03
+"""A look clears nothing where the light is off or unsure by the first, or amid clipping."""
 
 
 class PhotoExaminer:
@@ -129,7 +129,7 @@ class PhotoExaminer:
         return fit_exposure(seen[:, used], tile.shading[used], response, ratio[:, used])
 
     def _look(self, expected: Expected, photo: Photo, placed: Placed, blur_px: float) -> Look:
-        tile, (expectation, doubt), scene = expected.tile, expected.widened(), self._scene
+        tile, (expectation, doubt, misfit), scene = expected.tile, expected.widened(), self._scene
         pinhole, light = tile.canvas.pinhole, Lighting.sun_alone(placed.sun_target)
         sensor = tile.sensor.model_copy(update={"blur_px": blur_px})
         known = sensor, pinhole, tile.pose, light, scene.model.radius_m, scene.feature_size_m
@@ -143,8 +143,8 @@ class PhotoExaminer:
         sight = self._reader.sight(optics, tile.pose, light, comparison, tile.covered)
         look, full = self._reader.read(sight), (tile.seen.min(axis=0) >= 1).astype(np.float32)
         around = (cv2.blur(plane, (3, 3)) for plane in (full, tile.seen.max(axis=0)))
-        clipped, level, doubt = (sample(plane, sight.uv_px) for plane in (*around, doubt))
-        clipped, unsure = clipped > _CLIPPED_SHARE, doubt > _MOST_DOUBT
+        clipped, level, doubt, misfit = (sample(a, sight.uv_px) for a in (*around, doubt, misfit))
+        clipped, unsure = clipped > _CLIPPED_SHARE, np.maximum(doubt, misfit) > _MOST_DOUBT
         misjudged = (look.reason == Area.TOO_DARK) & unsure & (level > _BRIGHT_ENOUGH)
         return replace(
             look,

@@ -187,10 +187,13 @@ def test_the_rim_of_a_finding_is_suspect_only_while_its_middle_is(tmp_path):
 
     def show(angle_deg, evidence):
         rows, values = np.array([*evidence]), np.array([*evidence.values()], "f4")
-        sight = replace(look.sight, views=look.sight.views[rows], uv_px=look.sight.uv_px[rows])
-        examiner.examine = lambda _: Look(sight, values, values, look.reason[rows], look.foreign)
-        r_m = np.array([np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg)), 0])
-        detector.step(replace(picture, pose=(r_m, picture.pose[1])))
+        pose = (
+            np.array([np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg)), 0]),
+            np.eye(3),
+        )
+        views, uv_px = look.sight.views[rows], look.sight.uv_px[rows]
+        sight = replace(look.sight, pose=pose, views=views, uv_px=uv_px)
+        detector.step(0.0, Look(sight, values, values, look.reason[rows], look.foreign))
         return (surface.state[ids[[middle, rim, far]]] == Area.SUSPECT).tolist()
 
     assert show(0, {middle: 7, rim: 1, far: 1}) == [False] * 3
