@@ -102,8 +102,8 @@ class AreaGoals(PoiGoals):
         return super().see(state, Observations(observations.t_s, ids, nu, admitted))
 
     def renew(self, t_s: float) -> None:
-        """Draw again, unless the last draw is recent or no frame has been taken since."""
-        if not self._any_frame:
+        """Draw again, unless the last draw is recent or nothing has changed since."""
+        if not self._any_frame and self._is_early(t_s) == self._is_early(self.context.from_s):
             self._drawn_s = t_s
         elif t_s >= self._drawn_s + _LASTS_ORBITS * self._mission.motion.period_s:
             before, keys = self.progress, self._keys()
@@ -118,6 +118,10 @@ class AreaGoals(PoiGoals):
             return ""
         worth = np.take(self.context.poi_worth, self.progress.hopeful(t_s)).sum()
         return "all_checked" if worth <= self._least_worth else ""
+
+    def _is_early(self, t_s: float) -> bool:
+        period_s, left_s = self._mission.motion.period_s, self._mission.ephemeris.duration_s - t_s
+        return t_s < period_s and left_s > _AGAIN_ORBITS * period_s
 
     def _checked(self) -> np.ndarray:
         return len(self._poi_id) + np.flatnonzero(self._surface.checked(self._element_id))
@@ -136,9 +140,7 @@ class AreaGoals(PoiGoals):
             self._element_id = np.zeros(1, int)
         pois = _joined((mission.scene.pois, self._poi_id), (surface.elements, self._element_id))
         self._least_worth = mission.settings.min_frame_gain * self._frame_m2 / patch_m2
-        period_s, left_s = mission.motion.period_s, mission.ephemeris.duration_s - t_s
-        early = t_s < period_s and left_s > _AGAIN_ORBITS * period_s
-        cost = self._least_worth * (_EARLY_COST if early else 1)
+        cost = self._least_worth * (_EARLY_COST if self._is_early(t_s) else 1)
         first = np.r_[
             np.full(len(self._poi_id), self._pois_first), np.isin(self._element_id, doubts)
         ]

@@ -98,6 +98,8 @@ class Scene:
         )
         clear = self.clear if exact else self._clear_by_table
         seen = clear(poi_id, to_camera)
+        if exact and np.any(np.linalg.norm(r_cam_target_m, axis=1) < self.model.radius_m):
+            seen |= self.caster.first_hit(self._origins_m[poi_id], to_camera).distance_m > range_m
         return self.describe(
             sample[seen],
             poi_id[seen],

@@ -18,7 +18,7 @@ class Detector:
     def __init__(self, surface: SurfaceMap, feature_m: float) -> None:
         self.surface, self._ledger = surface, Ledger(len(surface.elements))
         self._rim, self._carver = Rim(surface, feature_m), Carver(surface.space)
-        self._carved_from = np.zeros(6)
+        self._carved_from, self._carved_s = np.zeros(6), np.nan
 
     def step(self, t_s: float, look: Look) -> Survey:
         """Return what a look at some time changes."""
@@ -30,8 +30,8 @@ class Detector:
         state, stranded = self._rim.add(ids, state, score)
         changes = self._changes(look, ids, state, shape, score, look.evidence, look.sight.uv_px)
         changes = np.r_[changes, stranded]
-        if differ(geometry, self._carved_from):
-            self._carved_from = geometry
+        if differ(geometry, self._carved_from) or t_s == self._carved_s:  # Or another tile.
+            self._carved_from, self._carved_s = geometry, t_s
             cells, suspect, *found = self._carver.add(look)
             cells += len(self.surface.elements)
             changes = np.r_[

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import minimum_filter
 
 from gnc_core.camera import CameraSettings, Pinhole, Pose
 from gnc_core.lighting import Lighting
@@ -152,7 +153,7 @@ def facts(
     return np.column_stack(columns).clip(-LIMIT, LIMIT).astype(np.float32)
 
 
-def detail_kept(comparison: Comparison) -> tuple[float, float] | None:
+def detail_kept(comparison: Comparison, covered: np.ndarray | None) -> tuple[float, float] | None:
     """Return how much of the predicted fine and coarse detail a frame has, if there is any."""
     seen, expected, kept = np.sqrt(comparison.seen[1]), np.sqrt(comparison.expected[1]), []
     for step in (1, 1 + min(min(seen.shape) // 8, 9)):
@@ -162,6 +163,8 @@ def detail_kept(comparison: Comparison) -> tuple[float, float] | None:
             - (a[step:-step, : -2 * step] + a[step:-step, 2 * step :])
             for a in (seen, expected)
         )
+        if covered is not None:
+            model *= minimum_filter(covered, 2 * step + 1)[step:-step, step:-step]
         kept.append(float(np.sum(got * model) / (np.sum(model * model) + 1e-9)))
     return (kept[0], kept[1]) if np.mean(abs(model) > _EDGE) > _EDGE_SHARE else None
 

@@ -50,6 +50,8 @@ class Sight:
     views: Views
     uv_px: np.ndarray
     facts: np.ndarray
+    covered: np.ndarray | None
+    """Which pixels the picture covers, unless it covers all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +83,10 @@ class Reader:
         """The network."""
         return Weights(self._path, "damage", threads=2)
 
+    def refocus(self) -> None:
+        """Forget how sharp the last frames were."""
+        self._detail_kept = 0.0, 0.0
+
     def sight(
         self,
         optics: Optics,
@@ -100,7 +106,7 @@ class Reader:
         uv_px, areas = uv_px[views.poi_id], self._area_features[views.poi_id]
         sizes = self._feature_px(views, optics), surface.feature_size_m, optics.sensor.blur_px
         table = facts(comparison, views, uv_px, areas, *sizes)
-        return Sight(optics, pose, light, comparison, views, uv_px, table)
+        return Sight(optics, pose, light, comparison, views, uv_px, table, covered)
 
     def read(self, sight: Sight) -> Look:
         """Return what a frame says of every element and every pixel in it."""
@@ -135,7 +141,9 @@ class Reader:
         lost = _LEAST_SNR * comparison.noise[v, u] / feature_px
         dark, bright = level < lost, seen.min(axis=0) >= 1
         small = (feature_px < max(LEAST_FEATURE_PX, blur_px)) | (blur_px > _MOST_BLUR_PX)
-        fine, coarse = self._detail_kept = detail_kept(comparison) or self._detail_kept
+        fine, coarse = self._detail_kept = (
+            detail_kept(comparison, sight.covered) or self._detail_kept
+        )
         unlike = coarse < _LEAST_COARSE
         small |= fine < _LEAST_FINE * coarse and not unlike
         slanted = feature_px * sight.views.cos_view < LEAST_FEATURE_PX

@@ -36,6 +36,8 @@ class Appearance:
     @classmethod
     def of_rows(cls, cube_m: float, keys: np.ndarray, sums: np.ndarray) -> "Appearance":
         """Undo `rows`."""
+        if sums.shape != (len(keys), _COLUMNS) or not (cube_m > 0 and np.isfinite(sums).all()):
+            raise ValueError("these are not the rows of an appearance")
         appearance = cls._of_size(cube_m, 1.5 * len(keys))
         _put(appearance.keys, appearance.sums, keys, sums)
         return appearance
@@ -78,7 +80,7 @@ def _row(keys: np.ndarray, key: int) -> int:
     for step in range(32):
         row = (start + step) & (len(keys) - 1)
         if keys[row] == key or keys[row] == 0:
-            return row
+            return int(row)
     return -1
 
 
@@ -88,7 +90,7 @@ def _corner(place: np.ndarray, side: int, corner: int) -> tuple[int, float]:
     key, share = side + 1, 1.0
     for axis in range(3):
         lower, upper = np.floor(place[axis]), corner >> axis & 1
-        key = key << 19 | (np.int64(lower) + upper) & (2**19 - 1)
+        key = key << 19 | (int(lower) + upper) & (2**19 - 1)
         share *= 1 - abs(place[axis] - lower - upper)
     return key, share
 

@@ -64,9 +64,7 @@ class Expected:
         seen, grey, soft = tile.seen[:, tile.on], self.modelled.mean(axis=0), self.expectation.soft
         steady = 1 / (1 + soft[3, tile.on] / (_STEADY * soft[1, tile.on] + floor) ** 2)
         weight = steady * (grey / (grey + _DIM_FLOORS * floor)) ** 2 * (seen.max(axis=0) < 1)
-        weight *= np.where(layers.sunlight[1, tile.on] > 0, 1, _IN_SHADE) * (
-            layers.cover[tile.on] == 1
-        )
+        weight *= np.where(layers.sunlight[1, tile.on] > 0, 1, _IN_SHADE) * tile.whole
         ratio = ((seen + floor) / (self.modelled + floor)).clip(*_RATIOS)
         appearance.learn(tile.r_target_m, tile.side, ratio, weight)
 

@@ -49,7 +49,7 @@ class PhotoExaminer:
         tile, box = self._overview(photo.shares(channels), placed), np.ones((3, 3))
         seen, planes = tile.seen[:, tile.on], (tile.seen[0], tile.prediction.layers.material)
         rough, mixed = (cv2.morphologyEx(a, cv2.MORPH_GRADIENT, box)[tile.on] for a in planes)
-        if not (plain := np.flatnonzero(mixed == 0)).size:
+        if not (plain := np.flatnonzero((mixed == 0) & tile.whole)).size:
             return None
         plain = plain[rough[plain] <= np.quantile(rough[plain], _PLAIN_SHARE)]
         shading = tile.shading[plain := plain[:: 1 + len(plain) // _SAMPLED_PIXELS]]
@@ -65,6 +65,7 @@ class PhotoExaminer:
         fitted = response, self._exposure(light, placed, response)
         outline = self._registrar.outline(photo.calibration, placed.fix.pose)
         focal_px = _FEATURE_PX * outline.range_m / self._scene.feature_size_m
+        self._reader.refocus()
         for canvas in outline.tiles(
             min(focal_px, photo.calibration.focal_px), _TILE_PX, _MARGIN_PX
         ):
@@ -123,8 +124,7 @@ class PhotoExaminer:
         """Without a baseline it is held against the appearance so far, so that all agree."""
         tile = self._overview(light, placed)
         seen, ratio = tile.seen[:, tile.on], tile.appearance(self._baseline or self.appearance)[0]
-        used = tile.prediction.layers.cover[tile.on] == 1
-        if not used.any():
+        if not (used := tile.whole).any():
             return np.zeros(7)
         return fit_exposure(seen[:, used], tile.shading[used], response, ratio[:, used])
 

@@ -15,7 +15,8 @@ TONES = ("srgb", "1.0", "1.4", "1.8", "2.2", "2.6")
 GREY = np.array([0.2126, 0.7152, 0.0722], np.float32)
 CLIPPED = 0.95
 """A pixel this near white may have been clipped before noise and compression moved it."""
-_BLACK_SHARE, _BLACK_SIDE_PX = 0.01, 128
+_BLACK_SHARE, _BLACK_SIDE_PX, _MOST_BLACK = 0.01, 128, 0.16
+_LEAST_WHITE, _PLATEAU = 0.8, 5e-4
 
 
 def toned(share: np.ndarray, tone: str) -> np.ndarray:
@@ -43,14 +44,18 @@ class Photo:
 
     @cached_property
     def white(self) -> int:
-        """The greatest number. A 16-bit file may hold fewer bits."""
-        return 2 ** max(int(self.codes.max()).bit_length(), 8) - 1
+        """The greatest number. A 16-bit file may hold fewer bits, and a sensor may clip lower."""
+        greatest = int(self.codes.max())
+        full = 2 ** max(greatest.bit_length(), 8) - 1
+        plateau = greatest > _LEAST_WHITE * full and np.mean(self.codes == greatest) > _PLATEAU
+        return greatest if plateau else full
 
     @cached_property
     def black(self) -> float:
-        """The share of white that its darkest places have."""
+        """The share of white that its darkest places have, unless they are too bright for black."""
         small = cv2.resize(self.codes, (_BLACK_SIDE_PX,) * 2, interpolation=cv2.INTER_AREA)
-        return min(float(np.quantile(small, _BLACK_SHARE)) / self.white, CLIPPED / 2)
+        darkest = float(np.quantile(small, _BLACK_SHARE)) / self.white
+        return darkest if darkest < _MOST_BLACK else 0.0
 
     @property
     def usual_tone(self) -> str:

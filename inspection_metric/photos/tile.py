@@ -5,7 +5,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import distance_transform_edt, maximum_filter, minimum_filter
 
 from gnc_core.camera import CameraSettings, Pose
 from inspection_metric.damage.expected import Prediction
@@ -16,7 +16,7 @@ from inspection_metric.photos.shading import DIRECT, Response, Shading
 from inspection_metric.registration.canvas import Canvas, Photograph
 from inspection_scene.render.sensor import noise_variance
 
-_FULL = 0.99
+_FULL, _BEYOND_PX = 0.99, 4
 _BLURS_PX = (0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.1)
 _PLAIN_SKY, _SKY_SIGMAS, _RIM_PX = 0.9, 4.0, 2
 """The sky is plain if this share of it is within so many sigmas of one level."""
@@ -33,7 +33,7 @@ class Tile:
     covered: np.ndarray
     prediction: Prediction
     on: np.ndarray
-    """Which pixels hold any of the target."""
+    """Which pixels hold any of the target: those covered, and a rim that blurs into them."""
     r_target_m: np.ndarray
     shading: Shading
 
@@ -49,7 +49,10 @@ class Tile:
     ) -> "Tile":
         """Put a picture on a canvas that has this pose and this prediction."""
         (image, covered), layers = photograph.on(canvas), prediction.layers
-        seen, on = np.atleast_3d(image).transpose(2, 0, 1), covered & (layers.cover > 0)
+        seen, on = (
+            np.atleast_3d(image).transpose(2, 0, 1),
+            maximum_filter(covered, 2 * _BEYOND_PX + 1) & (layers.cover > 0),
+        )
         seen = np.where(seen > _FULL, 1, seen.clip(0))
         r_view = canvas.pinhole.directions(np.argwhere(on)[:, ::-1]).astype(np.float32)
         rays, r_cam = (r_view @ R.T.astype(np.float32) for R in (pose[1], canvas.R_cam_view))
@@ -61,6 +64,11 @@ class Tile:
         return cls(canvas, pose, np.ascontiguousarray(seen), covered, prediction, on, r_m, shading)
 
     @cached_property
+    def whole(self) -> np.ndarray:
+        """Which of the target's pixels are in the picture, and have no sky in them."""
+        return (self.covered & (self.prediction.layers.cover == 1))[self.on]
+
+    @cached_property
     def side(self) -> np.ndarray:
         """The side of a cube that each pixel of the target faces most."""
         return self.shading.sides.argmax(axis=0)
@@ -70,7 +78,10 @@ class Tile:
         """The noise of the picture, from its smoothest places."""
         grey = self.seen.mean(axis=0)
         bends = abs(cv2.Laplacian(np.sqrt(grey), -1)) / np.sqrt(20)
-        midtones, darkest = self.on & (grey > 0.004) & (grey < 0.9), self.covered & (grey <= 0.004)
+        midtones, darkest = (
+            self.on & self.covered & (grey > 0.004) & (grey < 0.9),
+            self.covered & (grey <= 0.004),
+        )
         sigma = np.quantile(bends[midtones], 0.3) / 0.385 if midtones.any() else 0.01
         well_e = float(np.clip(1 / (2 * sigma + 1e-9) ** 2, 200, 2e4))
         read = np.sqrt(np.mean(grey[darkest] ** 2)) if darkest.any() else 0.0
@@ -116,12 +127,12 @@ class Tile:
 
     def blur_px(self, sharp: np.ndarray) -> float:
         """Return the blur that makes a grey render most like the picture."""
-        grey = self.seen.mean(axis=0)
+        grey, on = self.seen.mean(axis=0), self.on & minimum_filter(self.covered, 9)
         seen = np.sqrt(grey) - np.sqrt(cv2.GaussianBlur(grey, (0, 0), 3))
 
         def likeness(blur_px: float) -> float:
             soft = cv2.GaussianBlur(sharp, (0, 0), blur_px).clip(0, 1)
-            detail = (np.sqrt(soft) - np.sqrt(cv2.GaussianBlur(soft, (0, 0), 3)))[self.on]
-            return float(detail @ seen[self.on] / (np.linalg.norm(detail) + 1e-9))
+            detail = (np.sqrt(soft) - np.sqrt(cv2.GaussianBlur(soft, (0, 0), 3)))[on]
+            return float(detail @ seen[on] / (np.linalg.norm(detail) + 1e-9))
 
         return max(_BLURS_PX, key=likeness)

@@ -10,7 +10,7 @@ from gnc_core.calibration import Calibration
 from gnc_core.camera import Pinhole, Pose
 from gnc_core.rotations import look_along, unit
 
-_BLOCK_PX, _MOST_TANGENT, _LEAST_POINTS = 16, 1.5, 3
+_BLOCK_PX, _MOST_TANGENT = 16, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +39,14 @@ class Outline:
     """The median over what it shows."""
 
     @classmethod
-    def of(cls, points_m: np.ndarray, calibration: Calibration, pose: Pose) -> "Outline | None":
-        """Return that of some points on the target, unless they are out of the frame."""
+    def of(
+        cls, points_m: np.ndarray, calibration: Calibration, pose: Pose, least: int
+    ) -> "Outline | None":
+        """Return that of some points on the target, unless too few are in the frame."""
         r_cam_m = (points_m - pose[0]) @ pose[1]
+        r_cam_m = r_cam_m[r_cam_m[:, 2] > 0]
         r_cam_m = r_cam_m[calibration.contains(calibration.project(r_cam_m))]
-        if len(r_cam_m) < _LEAST_POINTS:
+        if len(r_cam_m) < least:
             return None
         middle = unit(r_cam_m).mean(axis=0)
         for _ in range(2):

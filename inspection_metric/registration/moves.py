@@ -62,4 +62,5 @@ class Moves:
 def rough_covariance(pose: Pose, turn_rad: float, share: float, pointing_rad: float) -> np.ndarray:
     """Return that of a pose that is off around the target, in range, and in where it points."""
     errors = Moves(pose, np.zeros(3)).errors * np.r_[[turn_rad] * 3, share, [pointing_rad] * 2]
-    return errors @ errors.T
+    roll = pointing_rad * np.r_[np.zeros(3), pose[1][:, 2]]
+    return errors @ errors.T + np.outer(roll, roll)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -16,12 +17,15 @@ from inspection_scene.render.renderer import Renderer
 from inspection_scene.render.view import Layers
 from inspection_scene.surface.sampler import Sampler
 
-_POINTS, _LEAST_WINDOWS = 2000, 12
+_POINTS = (2000, 200), (20_000, 200), (200_000, 10)
+"""How many points on the target to try for its outline, and how many must be in the picture."""
+_LEAST_WINDOWS = 12
 _SPANS_PX, _SMALLEST_SPAN_PX, _GROWTH = (56.0, 512.0), 40.0, 1.7
 """The target spans from the first to the second at the scales that are tried."""
 _FIRST_ERROR_PX, _MOST_SHIFT_PX, _LATER_SHIFT_PX, _AGAIN_PX = 5.0, 40, 2, 1.5
 """The first scale is the one at which a sigma of turn or range moves the span by the first."""
-_JUDGED_SCALES, _LEAST_AGREEMENT, _LEAST_SIGMAS = 3, 0.37, 13.0
+_JUDGED_SCALES, _ENOUGH = 3, ((0.37, 13.0), (0.55, 9.0))
+"""Pairs of agreement and sigmas that accept a picture. A plain target has few edges to add up."""
 _COARSE_MODEL, FINE_MODEL = 0.25, 0.55
 """Below the first agreement, a scale is finer than the model is right. Above the second it pays to
 match in linear light, where blur moves no edge."""
@@ -56,14 +60,16 @@ class Registrar:
 
     def __init__(self, model: TargetModel, renderer: Renderer) -> None:
         self._renderer, self._radius_m = renderer, model.radius_m
-        self._points_m = Sampler(model.parts).draw(_POINTS, np.random.default_rng(0))["r_m"]
+        sampler = Sampler(model.parts)
+        self._points_m = cache(lambda count: sampler.draw(count, np.random.default_rng(0))["r_m"])
 
     def outline(self, calibration: Calibration, pose: Pose) -> Outline:
         """Return what a picture would show of the target."""
         if np.linalg.norm(pose[0]) < 1e-3 * self._radius_m:
             raise Unregistered("its pose is at the middle of the target")
-        if outline := Outline.of(self._points_m, calibration, pose):
-            return outline
+        for count, least in _POINTS:
+            if outline := Outline.of(self._points_m(count), calibration, pose, least):
+                return outline
         raise Unregistered("its pose has the target out of the frame")
 
     def register(self, photograph: Photograph, rough: Fix) -> tuple[Fix, float]:
@@ -86,7 +92,8 @@ class Registrar:
             steps.append(step)
         judged = [(each.agreement, each.sigmas) for each in qualities[:_JUDGED_SCALES]]
         agreement, sigmas = np.mean(judged, axis=0).tolist()
-        if agreement < _LEAST_AGREEMENT or sigmas < _LEAST_SIGMAS:
+        print('Q',agreement,sigmas)
+        if not any(agreement >= share and sigmas >= least for share, least in _ENOUGH):
             raise Unregistered("the model's edges were not found in it near its pose")
         excess = min(step.quality.excess for step in steps)
         return Fix(pose, steps[-1].covariance(excess)), agreement

@@ -92,7 +92,7 @@ class Problem:
         slopes, curvature = _slopes(_sampled(self.fit, self.shifts_px(move)), self.flow_px)
         ranks = places_px.argsort(axis=0).argsort(axis=0) * _BLOCKS // len(places_px)
         blocks = np.zeros((_BLOCKS**2, 6))
-        np.add.at(blocks, ranks @ [1, _BLOCKS], slopes - slopes.mean(axis=0))
+        np.add.at(blocks, ranks[:, 0] + _BLOCKS * ranks[:, 1], slopes - slopes.mean(axis=0))
         pulls = blocks @ np.linalg.inv(curvature + self._pull)
         per_px = np.trace(curvature[4:, 4:]) / np.mean(self.flow_px[:, 0, 5]) ** 2 + 1e-12
         shared_px = np.hypot(_FINE_ERROR_PX, _COARSE_ERROR_PX / max(excess, _LEAST_EXCESS) ** 2)

@@ -105,9 +105,12 @@ def decoded(content: bytes, calibration: Calibration) -> np.ndarray:
     """Return the codes in a JPEG, PNG or TIFF, as the sensor had them: EXIF turns nothing."""
     try:
         with Image.open(BytesIO(content), formats=_FORMATS) as header:
-            check_size(*header.size, calibration)
-    except (OSError, Image.DecompressionBombError) as error:
+            size, turned = header.size, header.format == "TIFF" and header.getexif().get(274, 1) > 1
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise InputError("it is no JPEG, PNG or TIFF that can be read") from error
+    if turned:
+        raise InputError("it is a TIFF with an orientation tag; save it as the sensor had it")
+    check_size(*size, calibration)
     if (pixels := cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)) is None:
         raise InputError("its file is damaged or cut short")
     return as_codes(pixels, bgr=True)

@@ -1,12 +1,13 @@
 """Reading a plain bag: pictures, their CameraInfo, and a pose or TF."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
-from rosbags.highlevel import AnyReader
+from rosbags.highlevel import AnyReader, AnyReaderError
 from scipy.spatial.transform import Rotation
 
 from gnc_core.calibration import Calibration
@@ -78,7 +79,8 @@ def _topic(reader: AnyReader, kinds: tuple[str, ...], given: str | None, setting
 def _messages(reader: AnyReader, topic: str, **times_ns: int) -> Iterator[tuple[int, Any]]:
     connections = [c for c in reader.connections if c.topic == topic]
     for connection, logged_ns, data in reader.messages(connections, **times_ns):
-        yield logged_ns, reader.deserialize(data, connection.msgtype)
+        with suppress(AnyReaderError):  # One broken message must not lose the rest.
+            yield logged_ns, reader.deserialize(data, connection.msgtype)
 
 
 def _ns(message: Any) -> int:
@@ -117,15 +119,17 @@ def _frames(reader: AnyReader, settings: PhotoSettings, camera: str) -> tuple[Fr
             row = np.r_[xyz(each.transform.translation), xyzw(each.transform.rotation)]
             stamp_ns = STATIC if topic.endswith("_static") else _ns(each)
             frames.add(each.header.frame_id, each.child_frame_id, stamp_ns, row)
-    if settings.pose_topic or not frames.moves(camera):
+    moving = frames.moves(camera, settings.target_frame or "target")
+    fixed = not _topics(reader, _POSES) and len(frames.chain(camera)) > 1
+    if settings.pose_topic or not (moving or fixed):
         topic = _topic(reader, _POSES, settings.pose_topic, "pose_topic")
-        for _, message in _messages(reader, topic):
-            pose, child = (
-                getattr(message.pose, "pose", message.pose),
-                getattr(message, "child_frame_id", ""),
-            )
+        for n, (_, message) in enumerate(_messages(reader, topic)):
+            pose = getattr(message.pose, "pose", message.pose)
+            child = getattr(message, "child_frame_id", "") or camera
+            if n == 0:
+                frames.drop(child)
             row = np.r_[xyz(pose.position), xyzw(pose.orientation)]
-            frames.add(message.header.frame_id or "target", child or camera, _ns(message), row)
+            frames.add(message.header.frame_id or "target", child, _ns(message), row)
     root = frames.chain(camera)[-1]
     target = settings.target_frame or ("target" if frames.chain("target")[-1] == root else root)
     if (
@@ -143,14 +147,16 @@ def _codes(message: Any, calibration: Calibration) -> np.ndarray:
     if not hasattr(message, "encoding"):
         return decoded(message.data.tobytes(), calibration)
     check_size(message.width, message.height, calibration)
-    kind, wide = message.encoding.rstrip("168"), message.encoding.endswith("16")
+    encoding = {"8UC1": "mono8", "16UC1": "mono16"}.get(message.encoding, message.encoding)
+    kind, wide = encoding.rstrip("168"), encoding.endswith("16")
     if kind not in _CHANNELS | _BAYER:
         raise InputError(f"its encoding is {message.encoding}, and must be mono, rgb, bgr or bayer")
-    if len(message.data) != message.height * message.step:
-        raise InputError("its data is cut short")
     number = np.dtype("><"[not message.is_bigendian] + "u2" if wide else "u1")
     shape = message.height, message.width, _CHANNELS.get(kind, 1)
-    rows = message.data.reshape(message.height, -1)[:, : shape[1] * shape[2] * number.itemsize]
+    row_bytes = shape[1] * shape[2] * number.itemsize
+    if len(message.data) != message.height * message.step or message.step < row_bytes:
+        raise InputError("its data is cut short")
+    rows = message.data.reshape(message.height, -1)[:, :row_bytes]
     pixels = rows.copy().view(number).reshape(shape).astype(number.newbyteorder("="))
     return as_codes(
         cv2.cvtColor(pixels, _BAYER[kind]) if kind in _BAYER else pixels, kind[:3] == "bgr"

@@ -54,7 +54,8 @@ class Baseline:
             raise InputError(f"'{folder / FILE}' is damaged. {again}") from error
         if version != _FORMAT:
             raise InputError(f"'{folder}' was written by a newer Sunward. Upgrade to read it.")
-        if sha256 != model.sha256 or finish.shape[::2] != (model.material_of_part.max() + 2, BASES):
+        shapes = [(model.material_of_part.max() + 2, channels, BASES) for channels in (1, 3)]
+        if sha256 != model.sha256 or finish.shape not in shapes:
             raise InputError(
                 f"'{folder}' was made with another model, or another size of it. {again}"
             )

@@ -1,5 +1,6 @@
 """Reading a folder of pictures, with its camera.yaml and poses.csv."""
 
+import os
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from gnc_core.calibration import Calibration
 from gnc_core.errors import InputError
 from gnc_core.spreadsheet import POSITION, Spreadsheet
 from inspection_scene.load.settings import METRES_PER_UNIT
-from sunward.mission.file import anchored, read_yaml
+from sunward.mission.file import read_yaml
 from sunward.mission.validation import validate
 from sunward.photos.album import MAX_PIXELS, Album, Lens, Shot, decoded, unit_quaternion
 
@@ -39,7 +40,9 @@ def read_folder(folder: Path, metres_per_unit: float) -> Album:
     shots, lines = [], dict[Path, int]()
     for line, record in sheet.records.items():
         name = record.get("file", "").removeprefix("'")
-        if (first := lines.setdefault(path := anchored(name, folder), line)) != line and name:
+        if (
+            first := lines.setdefault(path := folder / name.replace("\\", "/"), line)
+        ) != line and name:
             raise InputError(
                 f"Rows {first} and {line} of {sheet.file} both name {name!r}. Keep one."
             )
@@ -47,7 +50,9 @@ def read_folder(folder: Path, metres_per_unit: float) -> Album:
         shots.append(Shot(name or f"row {line}", codes, partial(_pose, sheet, line)))
     pictures = (file for file in sorted(folder.iterdir()) if file.suffix.lower() in _SUFFIXES)
     unlisted = [file.name for file in pictures if file not in lines and file.name[0] != "."]
-    return Album(calibration, shots, tuple(unlisted))
+    return Album(
+        calibration, shots, tuple(os.fsencode(n).decode(errors="replace") for n in unlisted)
+    )
 
 
 def _calibration(file: Path) -> Calibration:

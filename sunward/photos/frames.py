@@ -18,17 +18,22 @@ class Frames:
 
     def __init__(self) -> None:
         self._parents: dict[str, str] = {}
+        self._adopted: set[str] = set()
+        """Those that have had more than one parent."""
         self._rows: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
 
     def add(self, parent: str, child: str, stamp_ns: int, row: np.ndarray) -> None:
         """Take in a child's place and quaternion in its parent, at a time or `STATIC`."""
         parent, child = parent.lstrip("/"), child.lstrip("/")
         if self._parents.setdefault(child, parent) != parent:
-            raise InputError(
-                f"The bag has '{child}' in both '{self._parents[child]}' and '{parent}'. Record "
-                "one of them, or give that frame another name."
-            )
+            self._adopted.add(child)
         self._rows[child][stamp_ns] = row
+
+    def drop(self, child: str) -> None:
+        """Take a frame from its parent."""
+        self._parents.pop(child := child.lstrip("/"), None)
+        self._rows.pop(child, None)
+        self._adopted.discard(child)
 
     def chain(self, frame: str) -> list[str]:
         """Return a frame and those above it, up to the root."""
@@ -37,12 +42,9 @@ class Frames:
             chain.append(self._parents[chain[-1]])
         return chain
 
-    def moves(self, frame: str) -> bool:
-        """Return whether a frame's tree has any transform that is not static."""
-        root = self.chain(frame)[-1]
-        return any(
-            STATIC not in rows and self.chain(c)[-1] == root for c, rows in self._rows.items()
-        )
+    def moves(self, *frames: str) -> bool:
+        """Return whether any transform between some frames and their roots is not static."""
+        return any(STATIC not in self._rows[each] for f in frames for each in self.chain(f)[:-1])
 
     def matrix(self, to: str, of: str, stamp_ns: int) -> np.ndarray:
         """Return the 4x4 transform between two frames of one tree."""
@@ -58,6 +60,8 @@ class Frames:
         return {child: np.array(sorted(rows)) for child, rows in self._rows.items()}
 
     def _in_parent(self, child: str, stamp_ns: int) -> np.ndarray:
+        if child in self._adopted:
+            raise InputError(f"the bag gives the frame '{child}' more than one parent")
         stamps = self._stamps_ns[child]
         later = min(int(stamps.searchsorted(stamp_ns)), len(stamps) - 1)
         before, after = stamps[[0, 0] if stamps[0] == STATIC else [max(later - 1, 0), later]]
@@ -67,6 +71,8 @@ class Frames:
             if before != STATIC and abs(before - stamp_ns) > _SLACK_NS:
                 raise InputError(f"the bag has no pose of '{child}' near its time")
         first, last, matrix = self._rows[child][before], self._rows[child][after], np.eye(4)
+        if not np.isfinite([first, last]).all():
+            raise InputError(f"the bag's pose of '{child}' at its time is not a number")
         share = (stamp_ns - before) / (after - before) if after > before else 0.0
         start, end = (Rotation.from_quat(unit_quaternion(row[3:])) for row in (first, last))
         turn = start * Rotation.from_rotvec(share * (start.inv() * end).as_rotvec())

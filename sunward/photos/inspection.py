@@ -38,6 +38,8 @@ def inspect(
         None if path is None else Path(path).expanduser() for path in (baseline, out)
     )
     check_unused(folder)
+    if earlier and not earlier.exists():
+        raise InputError(f"There is no '{earlier}'. Give --baseline an earlier survey or flight.")
     model = load_target(settings.target)
     if verbose:
         print_target(model)
@@ -54,7 +56,9 @@ def inspect(
         stored = Baseline.load(earlier, model) if earlier and (earlier / FILE).is_file() else None
         survey = Survey(album, settings, model)
         survey.place(track)
-        survey.search(stored or (earlier and _learned(earlier, settings, model, track)), track)
+        if earlier and not stored:
+            stored = _learned(earlier, settings, model, track)
+        survey.search(stored, track)
         write_results(survey, folder := create_folder(folder, "inspect", "looks"), earlier, track)
     write_photo_report(run := Run(folder))
     return run

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from itertools import combinations_with_replacement
 from pathlib import Path
@@ -41,7 +43,8 @@ def write_results(survey: Survey, folder: Path, baseline: Path | None, track: Tr
     save_mission(survey.settings, folder / "settings.yaml")
     (folder / "overlays").mkdir()
     for k in track(list(range(min(len(grades.findings), MAX_PICTURES))), "Picturing the findings"):
-        _write_look(survey, grades.findings[k], folder / f"looks/{k}.png")
+        with suppress(InputError, Unregistered):
+            _write_look(survey, grades.findings[k], folder / f"looks/{k}.png")
     rows = [_row(survey, k, folder) for k in track(list(range(len(shots))), "Drawing overlays")]
     blank = dict.fromkeys(rows[0])
     rows += [
@@ -85,8 +88,9 @@ def _write_look(survey: Survey, finding: Finding, path: Path) -> None:
 
 def _row(survey: Survey, k: int, folder: Path) -> dict[str, object]:
     """Return a picture's row of poses.csv, having written its overlay."""
-    placed, pose, errors = survey.placed.get(k), [None] * len(_POSE), [None] * (len(_PAIRS) + 2)
-    if placed:
+    pose: Sequence[float | None] = [None] * len(_POSE)
+    errors: Sequence[float | None] = [None] * (len(_PAIRS) + 2)
+    if placed := survey.placed.get(k):
         covariance = survey.axes.covariance(placed.fix.covariance)
         sigmas = np.sqrt(np.diag(covariance).reshape(2, 3).sum(axis=1)) * [1, np.degrees(1)]
         pose = [float(f"{x:.9g}") for x in survey.axes.row(placed.fix.pose, placed.sun_target)]

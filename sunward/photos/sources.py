@@ -57,7 +57,7 @@ def _flight(bag: Bag, reader: AnyReader) -> Album:
     for step in bag.steps():
         if frame := step.truth.frame:
             pose, sun = (
-                flown.camera.pose_in_target(step.state),
+                flown.camera.pose_in_target(step.estimate),
                 flown.ephemeris.sun_target(frame.t_s),
             )
             codes = pictures[ros_ns(frame.t_s)]

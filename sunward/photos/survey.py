@@ -1,8 +1,8 @@
 """Taking an album through both passes. A picture that cannot be used is left out, with a reason."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from statistics import mode
 
@@ -14,7 +14,7 @@ from inspection_metric.damage.detector import Detector
 from inspection_metric.photos.examiner import PhotoExaminer
 from inspection_metric.photos.photo import Photo
 from inspection_metric.photos.placer import Placed, Placer
-from inspection_metric.photos.response import fit_response
+from inspection_metric.photos.response import Sample, fit_response
 from inspection_metric.photos.shading import Response
 from inspection_metric.registration.moves import rough_covariance
 from inspection_metric.registration.registrar import Fix, Unregistered
@@ -78,26 +78,29 @@ class Survey:
 
     def search(self, baseline: Baseline | None, track: Track) -> None:
         """Fit the response, and search the pictures that were placed."""
-        self.baseline, known = baseline, baseline and baseline.finish
-        self.examiner = PhotoExaminer(
-            self.scene, self.elements, self.placer, baseline and baseline.appearance
-        )
+        self.baseline, known = baseline, baseline.finish if baseline else None
+        earlier = baseline.appearance if baseline else None
+        self.examiner = PhotoExaminer(self.scene, self.elements, self.placer, earlier)
         channels = 3 if self._colour and (known is None or known.shape[1] == 3) else 1
-        samples, tones = [], []
+        samples, tones = list[Sample](), list[str]()
         for k in track(_some(sorted(self.placed), _SAMPLED), "Fitting the light"):
-            tones.append((photo := self.photo(k)).usual_tone)
-            samples += filter(None, [self.examiner.sample(photo, self.placed[k], channels)])
+            with self._leaving_out(k):
+                tones.append((photo := self.photo(k)).usual_tone)
+                samples += filter(None, [self.examiner.sample(photo, self.placed[k], channels)])
         materials = int(self.model.material_of_part.max()) + 1
-        self.response: Response = fit_response(samples, materials, channels, mode(tones), known)
+        self.response: Response = fit_response(
+            samples, materials, channels, mode([*tones, "srgb"]), known
+        )
         self.surface = SurfaceMap(self.elements, Space(self.model.radius_m))
         detector = Detector(self.surface, self.scene.feature_size_m)
         for k in track(sorted(self.placed), "Searching"):
-            places = []
-            for look, placed in self.examiner.looks(self.photo(k), self.placed[k], self.response):
-                detector.step(k, look)
-                places.append(placed)
-            if len(places) == 1:  # One of several tiles says too little of the whole pose.
-                self.placed[k] = places[0]
+            with self._leaving_out(k):
+                places = []
+                for look, own in self.examiner.looks(self.photo(k), self.placed[k], self.response):
+                    detector.step(k, look)
+                    places.append(own)
+                if len(places) == 1:  # One of several tiles says too little of the whole pose.
+                    self.placed[k] = places[0]
 
     @cached_property
     def scene(self) -> Scene:
@@ -121,13 +124,19 @@ class Survey:
         return outer_elements(self.scene)
 
     def _place(self, k: int) -> None:
-        try:
+        with self._leaving_out(k):
             photo = self.photo(k)
             self.placed[k] = self.placer.place(
                 photo, np.radians(self.settings.photos.sun_error_deg)
             )
             self._colour &= photo.codes.ndim == 3
+
+    @contextmanager
+    def _leaving_out(self, k: int) -> Iterator[None]:
+        try:
+            yield
         except (InputError, Unregistered) as error:
+            self.placed.pop(k, None)
             self.reasons[k] = str(error).rstrip(".")
 
     def _check_convention(self, probes: list[int]) -> None:

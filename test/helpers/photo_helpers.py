@@ -1,4 +1,4 @@
-"""Folders of pictures of the test craft, through a lens and a sensor that Sunward is not told of."""
+"""Pictures of the test craft, through a lens and a sensor that Sunward is not told of."""
 
 import csv
 
@@ -18,7 +18,8 @@ COLUMNS = ["file", "x", "y", "z", "qx", "qy", "qz", "qw", "sun_x", "sun_y", "sun
 CAMERA = f"""\
 image_width: {WIDTH}
 image_height: {HEIGHT}
-camera_matrix: {{rows: 3, cols: 3, data: [{FOCAL}, 0, {CENTRE[0]}, 0, {FOCAL}, {CENTRE[1]}, 0, 0, 1]}}
+camera_matrix:
+  data: [{FOCAL}, 0, {CENTRE[0]}, 0, {FOCAL}, {CENTRE[1]}, 0, 0, 1]
 distortion_model: plumb_bob
 distortion_coefficients: {{rows: 1, cols: 5, data: [{K1}, 0, 0, 0, 0]}}
 """

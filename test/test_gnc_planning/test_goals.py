@@ -44,6 +44,15 @@ def test_patches_are_drawn_from_what_is_unchecked_and_will_be_lit(tmp_path):
     )
 
 
+def test_frames_get_cheaper_for_the_last_orbit_even_if_none_was_taken(tmp_path):
+    goals = craft(tmp_path, duration_orbits=2).flight.discrete_planner().goals
+    first, period_s = goals.context, goals.context.motion.period_s
+    goals.renew(0.5 * period_s)
+    assert goals.context is first
+    goals.renew(0.75 * period_s)
+    assert goals.context.frame_cost == pytest.approx(first.frame_cost / 4, rel=0.2)
+
+
 def test_a_patch_is_met_once_the_map_has_it_checked(tmp_path):
     sides = craft(tmp_path)
     goals, everything = sides.flight.discrete_planner().goals, np.arange(len(sides.flight.elements))

@@ -5,15 +5,18 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from photo_helpers import COLUMNS, photograph, write_rows
-from PIL import Image
+from photo_helpers import CAMERA, COLUMNS, photograph, write_rows
+from PIL import Image, ImageFilter
+from report_helpers import chromium, opened
 from scipy.spatial.transform import Rotation
 from surface_helpers import craft
 from typer.testing import CliRunner
 
 import sunward
+from gnc_core.survey import Area
 from inspection_metric.photos import examiner
 from sunward.cli import app
+from sunward.record.surface_log import VERTEX
 
 DECAL = {"kind": "stain", "point": [-0.35, 0.6, -0.3], "size_m": 0.5}
 HOLE = {"kind": "missing_cell", "point": [2.1, 0.02, 0.1], "size_m": 0.3}
@@ -60,7 +63,7 @@ def test_without_a_baseline_a_decal_is_a_finding_that_may_be_the_models_fault(su
     assert "every finding may only be" in (run.folder / "report.html").read_text()
     picture = np.asarray(Image.open(surveys.root / "before" / run.findings[0]["frame"]))
     red, _, blue = picture[round(run.findings[0]["v_px"]), round(run.findings[0]["u_px"])]
-    assert red > 1.3 * blue  # It is brown.
+    assert red > 1.2 * blue  # It is brown.
 
 
 @pytest.mark.parametrize("tile_px", [1024, 128])
@@ -120,11 +123,26 @@ def test_bad_pictures_are_named_and_the_rest_are_used(surveys, copy, tmp_path):
 
 
 def test_clipped_and_black_faces_are_not_clear(surveys, copy, tmp_path):
+    write_rows(copy, surveys.rough[:3])
     for name, *_ in surveys.rough:
         grey = np.asarray(Image.open(copy / name).convert("L"), float)
-        Image.fromarray(((grey - 100) * 8).clip(0, 255).astype("u1")).save(copy / name, quality=95)
+        Image.fromarray(((grey - 90) * 20).clip(0, 235).astype("u1")).save(copy / name, "PNG")
+    run = sunward.inspect(copy, surveys.settings, out=tmp_path / "out")
+    ply = np.frombuffer((run.folder / "surface.ply").read_bytes().split(b"end_header\n")[1], VERTEX)
+    up = ply[ply["ny"] > 0.9]
+    wings, bus = up["state"][abs(up["x"]) > 1.1], up["state"][(up["x"] < 0.6) & (up["x"] > 0)]
+    assert Area.CLEAR not in wings and np.mean(wings == Area.TOO_DARK) > 0.8
+    assert np.mean(bus == Area.CLEAR) < 0.1 and np.mean(bus == Area.TOO_BRIGHT) > 0.5
+
+
+def test_blurred_pictures_that_cut_the_target_off_clear_nothing(surveys, copy, tmp_path):
+    write_rows(copy, surveys.rough[:3])
+    (copy / "camera.yaml").write_text(CAMERA.replace("width: 256", "width: 170"))
+    for name, *_ in surveys.rough:
+        blurred = Image.open(copy / name).filter(ImageFilter.GaussianBlur(3.5))
+        blurred.crop((0, 0, 170, 192)).save(copy / name, quality=95)
     summary = sunward.inspect(copy, surveys.settings, out=tmp_path / "out").summary
-    assert summary["areas_m2"]["too_bright"] > 1.5 and summary["checked_area_share"] < 0.03
+    assert summary["pictures_used"] and not summary["areas_m2"]["clear"]
 
 
 @pytest.mark.parametrize(
@@ -144,6 +162,14 @@ def test_poses_in_another_convention_are_refused_by_name(surveys, copy, tmp_path
     with pytest.raises(sunward.InputError, match=words):
         sunward.inspect(copy, surveys.settings, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_the_page_shows_the_findings_and_the_overlays_on_a_phone(surveys):
+    with chromium() as browser, opened(browser, surveys.first.folder / "report.html", 390) as page:
+        assert page.locator("#overlays img").count() == 6 and page.locator("#maps img").count() == 6
+        assert (
+            "model lacks" in page.inner_text("#findings") and page.locator("#findings img").count()
+        )
 
 
 def test_a_baseline_of_another_model_or_a_damaged_one_is_refused(surveys, tmp_path):

@@ -131,6 +131,7 @@ ARM = [
     ("/tf", tf(10, "room", "arm", [0, 0, 0], 80)),
     ("/tf", tf(11, "room", "arm", [4, 0, 0], 120)),
 ]
+WHEEL = [("/tf", tf(10, parent, "wheel", [0, 0, 0], 0)) for parent in ("arm", "room")]
 TURNED = [0, 0, 0.5**0.5, 0.5**0.5]
 STAMPED = [("/pose", msgs.PoseStamped(header(10.25, "mockup"), convert.pose([1, 1, -2], TURNED)))]
 
@@ -140,7 +141,7 @@ STAMPED = [("/pose", msgs.PoseStamped(header(10.25, "mockup"), convert.pose([1, 
     [
         (raw(RGB8[..., ::-1], "bgr8"), RGB8, ARM),
         (raw(RGB[..., 0], "mono16", big=True), RGB[..., 0], STAMPED),
-        (compressed(), RGB8, STAMPED),
+        (compressed(), RGB8, [*STAMPED, ARM[0], *WHEEL]),
     ],
     ids=["tf", "mono16", "compressed"],
 )
@@ -156,6 +157,8 @@ def test_a_plain_bag_gives_pictures_and_poses_in_the_files_units(tmp_path, image
     [
         ([], {}, "no topic of PoseStamped"),
         (ARM[:3], {}, "no pose of 'arm' near its time"),
+        ([*ARM, ("/tf", tf(10, "dock", "arm", [0, 0, 0], 0))], {}, "more than one parent"),
+        ([*ARM, ("/tf", tf(10.5, "room", "arm", [np.nan, 0, 0], 0))], {}, "not a number"),
         (ARM, {"target_frame": "dock"}, "does not join"),
         (ARM, {"image_topic": "/left"}, "one of the bag's: /cam/image"),
     ],

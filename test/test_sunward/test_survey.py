@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 import trimesh
+from photo_helpers import photograph
 from PIL import Image
 from report_helpers import chromium, opened
 from surface_helpers import craft, craft_mission
 
+import sunward
 from gnc_core.errors import InputError
 from gnc_core.survey import Area
 from gnc_ros import topics
@@ -25,6 +27,7 @@ SITES = [
     {"kind": "puncture", "point": [-0.3, 0.6, -0.3], "size_m": 0.3},
     {"kind": "missing_cell", "point": [2, 0.02, 0], "size_m": 0.9},
 ]
+NEW = {"kind": "missing_cell", "point": [-2, 0.02, 0], "size_m": 0.5}
 FILES = "findings.csv", "planted.csv", "surface.ply", "pois.csv"
 
 
@@ -97,6 +100,14 @@ def test_the_page_shows_each_finding_and_the_map(run, width):
         assert "solar_right" in page.inner_text("#findings") and "never lit" in page.inner_text(
             "#areas"
         )
+
+
+def test_a_flight_serves_as_the_baseline_of_photographs(run, tmp_path):
+    photograph(craft(tmp_path, **{"damage.sites": [*SITES, NEW]}), tmp_path / "photos", 3)
+    settings = {"target.file": tmp_path / "craft.glb", "limits.feature_size_m": 0.15}
+    later = sunward.inspect(tmp_path / "photos", settings, run.folder, tmp_path / "out")
+    places = [[f[axis] for axis in "xyz"] for f in later.findings if f["verdict"] == "suspect"]
+    np.testing.assert_allclose(places, [NEW["point"]], atol=0.2)
 
 
 def test_greedy_checks_more_area_when_that_is_its_goal(tmp_path):
