@@ -18,7 +18,7 @@ _EDGE_PX, _THIN_VARIANCE, _THIN_WEIGHT, _MEAN_SHARE = 0.25, 0.004, 0.05, 0.12
 """An edge may be off by the first. Little weight behind an appearance adds the second over it. The
 last is the share of its variance that is left in the mean over a feature."""
 _FEATURE_SIGMA_PX = 1.4
-_STEADY, _DIM_FLOORS, _IN_SHADE, _RATIOS = 0.15, 10.0, 0.05, (0.03, 8.0)
+_STEADY, _DIM_FLOORS, _IN_SHADE, _RATIOS = 0.15, 10.0, 0.05, (0.02, 40.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,9 @@ class Expected:
         steady = 1 / (1 + soft[3, tile.on] / (_STEADY * soft[1, tile.on] + floor) ** 2)
         weight = steady * (grey / (grey + _DIM_FLOORS * floor)) ** 2 * (seen.max(axis=0) < 1)
         weight *= np.where(layers.sunlight[1, tile.on] > 0, 1, _IN_SHADE) * tile.whole
-        ratio = ((seen + floor) / (self.modelled + floor)).clip(*_RATIOS)
+        ratio = ((seen + floor / _DIM_FLOORS) / (self.modelled + floor / _DIM_FLOORS)).clip(
+            *_RATIOS
+        )
         appearance.learn(tile.r_target_m, tile.side, ratio, weight)
 
     def widened(self) -> tuple[Expectation, np.ndarray, np.ndarray]:

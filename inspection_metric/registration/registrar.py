@@ -24,8 +24,8 @@ _SPANS_PX, _SMALLEST_SPAN_PX, _GROWTH = (56.0, 512.0), 40.0, 1.7
 """The target spans from the first to the second at the scales that are tried."""
 _FIRST_ERROR_PX, _MOST_SHIFT_PX, _LATER_SHIFT_PX, _AGAIN_PX = 5.0, 40, 2, 1.5
 """The first scale is the one at which a sigma of turn or range moves the span by the first."""
-_JUDGED_SCALES, _ENOUGH = 3, ((0.37, 13.0), (0.55, 9.0))
-"""Pairs of agreement and sigmas that accept a picture. A plain target has few edges to add up."""
+_JUDGED_SCALES, _ENOUGH = 3, ((0.3, 24.0), (0.37, 13.0))
+"""Pairs of agreement and sigmas that accept a picture. Black and clipped faces hide many edges."""
 _COARSE_MODEL, FINE_MODEL = 0.25, 0.55
 """Below the first agreement, a scale is finer than the model is right. Above the second it pays to
 match in linear light, where blur moves no edge."""
@@ -92,7 +92,6 @@ class Registrar:
             steps.append(step)
         judged = [(each.agreement, each.sigmas) for each in qualities[:_JUDGED_SCALES]]
         agreement, sigmas = np.mean(judged, axis=0).tolist()
-        print('Q',agreement,sigmas)
         if not any(agreement >= share and sigmas >= least for share, least in _ENOUGH):
             raise Unregistered("the model's edges were not found in it near its pose")
         excess = min(step.quality.excess for step in steps)

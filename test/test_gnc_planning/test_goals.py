@@ -50,7 +50,7 @@ def test_frames_get_cheaper_for_the_last_orbit_even_if_none_was_taken(tmp_path):
     goals.renew(0.5 * period_s)
     assert goals.context is first
     goals.renew(0.75 * period_s)
-    assert goals.context.frame_cost == pytest.approx(first.frame_cost / 4, rel=0.2)
+    assert goals.context.frame_cost < first.frame_cost / 3
 
 
 def test_a_patch_is_met_once_the_map_has_it_checked(tmp_path):

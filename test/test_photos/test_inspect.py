@@ -5,15 +5,17 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from photo_helpers import CAMERA, COLUMNS, photograph, write_rows
-from PIL import Image, ImageFilter
+from photo_helpers import COLUMNS, photograph, write_rows
+from PIL import Image
 from report_helpers import chromium, opened
+from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
 from surface_helpers import craft
 from typer.testing import CliRunner
 
 import sunward
 from gnc_core.survey import Area
+from inspection_metric.damage.features import detail_kept
 from inspection_metric.photos import examiner
 from sunward.cli import app
 from sunward.record.surface_log import VERTEX
@@ -135,14 +137,12 @@ def test_clipped_and_black_faces_are_not_clear(surveys, copy, tmp_path):
     assert np.mean(bus == Area.CLEAR) < 0.1 and np.mean(bus == Area.TOO_BRIGHT) > 0.5
 
 
-def test_blurred_pictures_that_cut_the_target_off_clear_nothing(surveys, copy, tmp_path):
-    write_rows(copy, surveys.rough[:3])
-    (copy / "camera.yaml").write_text(CAMERA.replace("width: 256", "width: 170"))
-    for name, *_ in surveys.rough:
-        blurred = Image.open(copy / name).filter(ImageFilter.GaussianBlur(3.5))
-        blurred.crop((0, 0, 170, 192)).save(copy / name, quality=95)
-    summary = sunward.inspect(copy, surveys.settings, out=tmp_path / "out").summary
-    assert summary["pictures_used"] and not summary["areas_m2"]["clear"]
+def test_what_is_filled_in_beyond_a_blurred_picture_does_not_pass_for_focus():
+    sharp = np.tile(0.1 + 0.6 * ((np.indices((96, 96)) // 12).sum(axis=0) % 2), (3, 1, 1))
+    covered = np.tile(np.arange(96) < 60, (96, 1))
+    seen = np.where(covered, gaussian_filter(sharp, (0, 3, 3)), sharp)
+    comparison = SimpleNamespace(seen=seen, expected=sharp)
+    assert detail_kept(comparison, covered)[0] < 0.05 and detail_kept(comparison, None)[0] > 0.3
 
 
 @pytest.mark.parametrize(
