@@ -11,7 +11,7 @@ from inspection_metric.photos.appearance import Appearance
 from inspection_metric.photos.shading import Response
 from inspection_metric.photos.tile import Tile
 
-_AS_SPREAD = {1: 1.2, 3: 2.2}
+_AS_SPREAD = {1: 1.2, 3: 3.2}
 """The network reads the spread among a pixel's rays, and is given this many times the error as
 that, by the number of channels. Hues have errors of their own, such as those of compression."""
 _EDGE_PX, _THIN_VARIANCE, _THIN_WEIGHT, _MEAN_SHARE = 0.25, 0.004, 0.05, 0.12
