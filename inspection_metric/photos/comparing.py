@@ -17,7 +17,7 @@ that, by the number of channels. Hues have errors of their own, such as those of
 _EDGE_PX, _THIN_VARIANCE, _THIN_WEIGHT, _MEAN_SHARE = 0.25, 0.004, 0.05, 0.12
 """An edge may be off by the first. Little weight behind an appearance adds the second over it. The
 last is the share of its variance that is left in the mean over a feature."""
-_FEATURE_SIGMA_PX = 1.4
+_FEATURE_SIGMA_PX, _EDGE_SLOPE = 1.4, 0.08
 _STEADY, _DIM_FLOORS, _IN_SHADE, _RATIOS = 0.15, 10.0, 0.05, (0.02, 40.0)
 
 
@@ -73,9 +73,9 @@ class Expected:
     def widened(self) -> tuple[Expectation, np.ndarray, np.ndarray]:
         """Return the expectation with its errors as spread, those as shares, and the misfit.
 
-        Both shares are of the light over a feature.
-        How well each material fits, in sunlight and in shade, is measured in this picture. That
-        only widens the errors, so no large piece of damage is explained away.
+        Both shares are of the light over a feature. How well each material fits, in sunlight and
+        in shade, is measured in this picture. That only widens the errors, so no large piece of
+        damage is explained away.
         """
         tile, grey = self.tile, self.light.mean(axis=0)
         soft_seen, soft_grey = (
@@ -87,10 +87,25 @@ class Expected:
         groups, group = np.unique(2 * tile.shading.material + lit, return_inverse=True)
         usual = 1.48 * median(misfit[tile.on], group, np.arange(len(groups)))[group]
         share, soft = tile.spread(np.sqrt(self.doubt + usual**2))[0], self.expectation.soft.copy()
-        slopes = sum(cv2.Sobel(grey, -1, *axis, scale=1 / 8) ** 2 for axis in ((0, 1), (1, 0)))
+        slopes = _slopes(grey)
         soft[3] += _AS_SPREAD[len(tile.seen)] ** 2 * ((share * grey) ** 2 + _EDGE_PX**2 * slopes)
+        if len(tile.seen) == 3:  # At an edge that both have, hues are unsure, and are not judged.
+            seen = tile.seen.mean(axis=0)
+            ours, theirs = (
+                cv2.dilate(np.sqrt(squared) / level, np.ones((3, 3)))
+                for squared, level in ((slopes, soft_grey), (_slopes(seen), soft_seen))
+            )
+            edge = (np.minimum(ours, theirs) / _EDGE_SLOPE - 1).clip(0, 1) * tile.covered
+            hues = (tile.seen + self._floor) / (seen + self._floor)
+            soft[:3] += edge * (hues * soft[:3].mean(axis=0) - soft[:3])
         return Expectation(soft, self.expectation.backdrop, self.expectation.layers), share, misfit
 
     @property
     def _floor(self) -> float:
         return float(0.002 + 0.02 * self.modelled.mean())
+
+
+def _slopes(grey: np.ndarray) -> np.ndarray:
+    """Return the squared gradient."""
+    down, across = (cv2.Sobel(grey, -1, *axis, scale=1 / 8) for axis in ((0, 1), (1, 0)))
+    return down**2 + across**2
