@@ -104,11 +104,10 @@ def inspect(
 ) -> None:
     """Search your own pictures for damage, and write a map, findings and a report."""
     from sunward.console import print_inspection
-    from sunward.mission.file import parse_overrides
+    from sunward.mission.file import command_overrides
     from sunward.photos import inspection
 
-    options = {"target.file": target, "target.size_m": size}
-    overrides = parse_overrides(sets or []) | {k: v for k, v in options.items() if v is not None}
+    overrides = command_overrides(sets or [], {"target.file": target, "target.size_m": size})
     print_inspection(inspection.inspect(photos, overrides, baseline, out, verbose=True))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from gnc_core.calibration import Calibration
 from inspection_metric.registration.canvas import Photograph
 from inspection_metric.registration.registrar import Fix
+from inspection_scene.render.sensor import srgb_decoded
 
 TONES = ("srgb", "1.0", "1.4", "1.8", "2.2", "2.6")
 """The curves from a pixel's number to its light: sRGB's, or a power."""
@@ -21,9 +22,7 @@ _LEAST_WHITE, _PLATEAU = 0.8, 5e-4
 
 def toned(share: np.ndarray, tone: str) -> np.ndarray:
     """Return the light of pixels whose numbers are some share of white."""
-    if tone == "srgb":
-        return np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4)
-    return share ** float(tone)
+    return srgb_decoded(share) if tone == "srgb" else share ** float(tone)
 
 
 def light_of(share: np.ndarray, tone: str, black: float) -> np.ndarray:

@@ -29,9 +29,9 @@ _JUDGED_SCALES, _ENOUGH = 3, ((0.3, 24.0), (0.37, 13.0))
 _COARSE_MODEL, FINE_MODEL = 0.25, 0.55
 """Below the first agreement, a scale is finer than the model is right. Above the second it pays to
 match in linear light, where blur moves no edge."""
-_CONTRAST, _POLISHED_PX = 2.0, 3
 _DARKEST = 0.001
 """Otherwise it is the fourth root of this more than the light, so that dim edges count too."""
+_CONTRAST, _POLISHED_PX = 2.0, 3
 
 
 class Unregistered(Exception):

@@ -10,11 +10,14 @@ _LEVELS = 65535
 """Linear steps in the sRGB table: 20 to the darkest 8-bit step."""
 
 
+def srgb_decoded(share: np.ndarray) -> np.ndarray:
+    """Return the linear values of sRGB ones that run from 0 to 1."""
+    return np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4)
+
+
 def linear_from_srgb(srgb: np.ndarray) -> np.ndarray:
     """Return float32 linear values from 0 to 1 for uint8 sRGB ones."""
-    code = np.arange(256) / 255
-    table = np.where(code <= 0.04045, code / 12.92, ((code + 0.055) / 1.055) ** 2.4)
-    return table.astype(np.float32)[srgb]
+    return srgb_decoded(np.arange(256) / 255).astype(np.float32)[srgb]
 
 
 def _srgb_table() -> np.ndarray:

@@ -52,9 +52,16 @@ def overridden(
 def mission_from_command(
     source: str, assignments: Iterable[str], options: Mapping[str, object]
 ) -> Mission:
-    """Return a mission with KEY=VALUE assignments, and over those the options that were given."""
+    """Return a mission with a command's overrides."""
+    return load_mission(source, command_overrides(assignments, options))
+
+
+def command_overrides(
+    assignments: Iterable[str], options: Mapping[str, object]
+) -> dict[str, object]:
+    """Return KEY=VALUE assignments as overrides, and over those the options that were given."""
     given = {key: value for key, value in options.items() if value is not None}
-    return load_mission(source, parse_overrides(assignments) | given)
+    return parse_overrides(assignments) | given
 
 
 def save_mission(mission: Settings, path: Path) -> None:

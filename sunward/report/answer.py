@@ -132,16 +132,16 @@ def figures(run: Run) -> list[Figure]:
     ]
 
 
+def suspect_findings(s: dict[str, Any]) -> Figure:
+    """Return the headline of a summary's findings."""
+    detail = f"and {s['findings'] - s['findings_suspect']} that need a second look"
+    return Figure("Suspect findings", str(s["findings_suspect"]), detail, bool(s["findings"]))
+
+
 def _surface(s: dict[str, Any]) -> list[Figure]:
-    doubts = s["findings"] - s["findings_suspect"]
     of_all = f"of the lightable area; {percent(s['checked_area_share'])} of all"
     return [
-        Figure(
-            "Suspect findings",
-            str(s["findings_suspect"]),
-            f"and {doubts} that need a second look",
-            alarm=bool(s["findings"]),
-        ),
+        suspect_findings(s),
         Figure("Checked", percent(lightable_share(s)), of_all, alarm=lightable_share(s) < 0.5),
     ]
 

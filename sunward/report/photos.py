@@ -6,7 +6,7 @@ from typing import Any
 from gnc_core.survey import Area
 from sunward.record.folder import Run
 from sunward.report import surface
-from sunward.report.answer import Figure
+from sunward.report.answer import Figure, suspect_findings
 from sunward.report.page import page_path, write_page
 from sunward.report.pictures import data_url, open_picture
 
@@ -47,7 +47,7 @@ def write_photo_report(run: Run, out: Path | None = None) -> Path:
     looks = {f["id"]: open_picture(run, f"looks/{f['id']}.png") for f in shown}
     drawn = sorted((row for row in run.poses if row["overlay"]), key=lambda row: not row["reason"])
     overlays = [(row, open_picture(run, row["overlay"])) for row in drawn[:_MOST_OVERLAYS]]
-    doubts, unused = s["findings"] - s["findings_suspect"], s["pictures"] - s["pictures_used"]
+    unused = s["pictures"] - s["pictures_used"]
     return write_page(
         "photos.html",
         page_path(out or run.folder / "report.html", "report"),
@@ -56,12 +56,7 @@ def write_photo_report(run: Run, out: Path | None = None) -> Path:
         caveat=caveat(run),
         left_out=left_out(run),
         figures=[
-            Figure(
-                "Suspect findings",
-                str(s["findings_suspect"]),
-                f"and {doubts} that need a second look",
-                bool(s["findings"]),
-            ),
+            suspect_findings(s),
             Figure("Checked", surface.percent(s["checked_area_share"]), "of the outer area"),
             Figure(
                 "Pictures used",
